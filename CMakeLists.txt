@@ -1,0 +1,82 @@
+cmake_minimum_required(VERSION 3.26)
+project(jumar LANGUAGES CXX)
+
+option(JUMAR_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
+option(JUMAR_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+find_package(Threads REQUIRED)
+
+add_library(jumar_options INTERFACE)
+target_include_directories(jumar_options INTERFACE src)
+# No implicit fused multiply-add: a kernel gives the same bits on every host and through both doors.
+target_compile_options(jumar_options INTERFACE
+  -ffp-contract=off -fno-semantic-interposition
+  -Wall -Wextra -Wno-missing-field-initializers -Wno-dangling-else -Werror=switch $<$<BOOL:${JUMAR_WERROR}>:-Werror>)
+
+# jumar_room(NAME USES...): the library of src/NAME, and the rooms that it may use.
+function(jumar_room name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  list(TRANSFORM ARGN PREPEND jumar_)
+  if(sources)
+    add_library(jumar_${name} STATIC ${sources})
+    target_link_libraries(jumar_${name} PUBLIC jumar_options ${ARGN})
+  else()
+    add_library(jumar_${name} INTERFACE)
+    target_link_libraries(jumar_${name} INTERFACE jumar_options ${ARGN})
+  endif()
+endfunction()
+
+jumar_room(support)
+jumar_room(isa support)
+
+# The compiler.
+jumar_room(ir isa)
+jumar_room(passes ir)
+jumar_room(emit ir)
+
+# The judge. It shares nothing with the compiler but the instruction table.
+jumar_room(device isa)
+jumar_room(hazards device)
+jumar_room(launch hazards)
+
+# The doors onto the device.
+jumar_room(exec ir launch)
+
+set(JUMAR_CORE jumar_passes jumar_emit jumar_exec Threads::Threads)
+
+if(SKBUILD)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(nanobind CONFIG REQUIRED)
+  file(GLOB bindings CONFIGURE_DEPENDS src/bindings/*.cpp)
+  nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${bindings})
+  target_link_libraries(_core PRIVATE ${JUMAR_CORE})
+  nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
+  install(TARGETS _core LIBRARY DESTINATION jumar)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION jumar)
+endif()
+
+if(JUMAR_TESTS)
+  find_package(GTest REQUIRED)
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/cpp/*.cpp)
+  add_executable(jumar_tests ${tests})
+  target_include_directories(jumar_tests PRIVATE tests/cpp)
+  target_compile_options(jumar_tests PRIVATE -O0)  # they build three times faster, and the core does the work
+  target_link_libraries(jumar_tests PRIVATE ${JUMAR_CORE} GTest::gtest_main)
+  enable_testing()
+  add_test(NAME core COMMAND jumar_tests)
+endif()

@@ -1,0 +1,49 @@
+# Every target does its own set-up, in .venv and build/.
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+BIN := $(CURDIR)/.venv/bin
+SITE = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
+export PATH := $(BIN):$(PATH)
+export CCACHE_BASEDIR := $(CURDIR)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+
+.PHONY: build build-tests demo test lint format bench clean
+
+build: build/.installed
+	@cmake --build build --target _core_stub
+	@cmake --install build --prefix "$(SITE)" >/dev/null
+
+build-tests: build
+	@scripts/prerequisites test
+	@grep -q '^JUMAR_TESTS:BOOL=ON' build/CMakeCache.txt || cmake -S . -B build -DJUMAR_TESTS=ON >/dev/null
+	@cmake --build build --target jumar_tests
+
+demo: build
+	jumar run examples/matmul_bias_gelu.py
+	jumar compile -o build/demo examples/matmul_bias_gelu.py
+
+test: build-tests
+	build/jumar_tests --gtest_brief=1
+	pytest -q -n $(JOBS)
+
+lint: build-tests
+	scripts/lint
+
+format: .venv/.ready
+	scripts/lint --fix
+
+bench: build
+	jumar run benchmarks/run.py
+
+clean:
+	rm -rf build
+
+.venv/.ready: requirements-dev.txt
+	@scripts/prerequisites build
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -r requirements-dev.txt
+	@touch $@
+
+build/.installed: .venv/.ready pyproject.toml
+	$(BIN)/python -m pip install -q --no-build-isolation -e . --config-settings=build-dir=build
+	@touch $@

@@ -1,0 +1,1 @@
+"""Write, check and run Ascend NPU kernels without a card."""

@@ -1,0 +1,13 @@
+/// One function per area of the extension module.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace jumar::bindings {
+
+namespace nb = nanobind;
+
+void bind_diagnostics(nb::module_& module);
+void bind_chips(nb::module_& module);
+
+}  // namespace jumar::bindings

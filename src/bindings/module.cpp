@@ -1,0 +1,7 @@
+#include "bindings/bindings.h"
+
+NB_MODULE(_core, module) {
+  using namespace jumar::bindings;
+  bind_diagnostics(module);
+  bind_chips(module);
+}

@@ -1,0 +1,18 @@
+/// The IR as text, described in docs/ir.md. Parsing what was printed gives the same kernel.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "ir/kernel.h"
+
+namespace jumar::ir {
+
+/// Without locations the text is easier to read and to compare, and a parsed kernel points into the text itself.
+std::string print(const Kernel& kernel, bool with_locations = false);
+std::string print(const Kernel& kernel, const Expr& expr);
+
+/// Throws a DiagnosticError that points into `file`.
+Kernel parse(std::string_view text, std::string_view file);
+
+}  // namespace jumar::ir

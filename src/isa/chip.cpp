@@ -1,0 +1,42 @@
+#include "isa/chip.h"
+
+#include <cctype>
+
+#include "support/diagnostic.h"
+#include "support/text.h"
+
+namespace jumar {
+namespace {
+
+constexpr int64_t kKiB = 1024;
+constexpr std::array<int64_t, kMemCount> kArch2201 = {0, 192 * kKiB, 512 * kKiB, 64 * kKiB, 64 * kKiB, 128 * kKiB};
+
+// The first chip of a family stands for it.
+constexpr Chip kChips[] = {
+    {"910B2", "A2", 24, 48, 1800, 192, 64, kArch2201},    {"910B1", "A2", 24, 48, 1850, 192, 64, kArch2201},
+    {"910B2C", "A2", 24, 48, 1800, 192, 64, kArch2201},   {"910B3", "A2", 20, 40, 1800, 192, 64, kArch2201},
+    {"910B4", "A2", 20, 40, 1500, 96, 32, kArch2201},     {"910B4-1", "A2", 20, 40, 1500, 168, 32, kArch2201},
+    {"910_9391", "A3", 24, 48, 1850, 192, 64, kArch2201}, {"910_9392", "A3", 24, 48, 1850, 192, 64, kArch2201},
+    {"910_9381", "A3", 24, 48, 1800, 192, 64, kArch2201}, {"910_9382", "A3", 24, 48, 1800, 192, 64, kArch2201},
+    {"910_9372", "A3", 20, 40, 1800, 192, 64, kArch2201}, {"910_9363", "A3", 20, 40, 1500, 168, 32, kArch2201},
+    {"910_9362", "A3", 20, 40, 1500, 168, 64, kArch2201},
+};
+
+}  // namespace
+
+std::span<const Chip> all_chips() { return kChips; }
+const Chip& default_chip() { return kChips[0]; }
+
+const Chip& find_chip(std::string_view name) {
+  std::string key;
+  for (const unsigned char c : name) key += static_cast<char>(std::toupper(c));
+  constexpr std::string_view kPrefix = "ASCEND";
+  if (key.starts_with(kPrefix)) key.erase(0, kPrefix.size());
+  for (const Chip& chip : kChips) {
+    if (chip.name == key || chip.family == key) return chip;
+  }
+  fail(Code::BadArgument, {}, cat("there is no chip named `", name, '`'),
+       cat("choose A2, A3 or one of ", join(kChips, ", ", [](const Chip& chip) { return chip.name; })));
+}
+
+}  // namespace jumar
