@@ -4,4 +4,5 @@ NB_MODULE(_core, module) {
   using namespace jumar::bindings;
   bind_diagnostics(module);
   bind_chips(module);
+  bind_kernel(module);
 }
