@@ -54,6 +54,15 @@ jumar_room(device isa)
 jumar_room(hazards device)
 jumar_room(launch hazards)
 
+# The device's inner loops are built for each SIMD level, and chosen at run time.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mf16c)
+  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  foreach(level avx2 avx512)
+    set_source_files_properties(src/device/semantics/simd/${level}.cpp PROPERTIES COMPILE_OPTIONS "${${level}}")
+  endforeach()
+endif()
+
 # The doors onto the device.
 jumar_room(exec ir launch)
 

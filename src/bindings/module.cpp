@@ -4,5 +4,6 @@ NB_MODULE(_core, module) {
   using namespace jumar::bindings;
   bind_diagnostics(module);
   bind_chips(module);
+  bind_instructions(module);
   bind_kernel(module);
 }

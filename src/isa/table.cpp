@@ -15,7 +15,7 @@ constexpr DTypes kShiftable = {I16, U16, I32, U32};
 constexpr DTypes kLaneSized = kShiftable | DTypes{F16, BF16, F32};
 constexpr DTypes kCubeData = kLaneSized | DTypes{I8, U8};
 constexpr DTypes kAny = kCubeData | DTypes{Bool, I64, U64};
-constexpr DTypes kMaskWords = {U8, U16, U32, U64};
+constexpr DTypes kMaskWords = {I8, U8, U16, U32, U64};
 
 // Operands.
 
@@ -52,7 +52,8 @@ constexpr OperandSpec kPadInOperands[] = {writes(), reads("src", {Mem::GM})};
 constexpr OperandSpec kPadOutOperands[] = {writes({Mem::GM}), reads("src")};
 constexpr OperandSpec kNd2NzOperands[] = {writes({Mem::L1}), reads("src", {Mem::GM})};
 constexpr OperandSpec kFillOperands[] = {writes(kOperandMems | Mems{Mem::L1})};
-constexpr OperandSpec kLoadOperands[] = {writes(kOperandMems), reads("src", {Mem::L1})};
+constexpr OperandSpec kLoadOperands[] = {writes(kOperandMems), reads("src", {Mem::GM, Mem::L1})};
+constexpr OperandSpec kLoadTransposedOperands[] = {writes(kOperandMems), reads("src", {Mem::L1})};
 constexpr OperandSpec kMmadOperands[] = {updates({Mem::L0C}, {F32, I32}), reads("a", {Mem::L0A}),
                                          reads("b", {Mem::L0B})};
 constexpr OperandSpec kFixpipeOperands[] = {writes({Mem::GM}, {F32, F16, BF16, I32}), reads("src", {Mem::L0C})};
@@ -276,7 +277,7 @@ constexpr OpSpec kTable[] = {
               number("dst_gap", k16Bit), number("transpose", 1)},
              kCubeData),
     transfer(Op::LoadDataWithTranspose, "load2d_transposed", "LoadDataWithTranspose", Form::LoadTransposed,
-             kLoadOperands,
+             kLoadTransposedOperands,
              {number("start_index", k16Bit), number("repeat", kMaxRepeats, 1), number("src_stride", k16Bit, 1),
               number("dst_gap", k16Bit), number("dst_fractal_gap", k16Bit)},
              kCubeData - kWords),
@@ -387,6 +388,7 @@ std::optional<Pipe> pipe_of(Op op, Mem dst, Mem src) {
 int operand_alignment(Op op, int operand, Mem mem, DType dtype) {
   const OperandSpec& spec = spec_of(op).operands[operand];
   if (op == Op::MrgSort && spec.element_aligned) return kSortRecordBytes;
+  if (spec_of(op).form == Form::BlockReduce && operand == 0) return kBlocksPerRepeat * size_of(dtype);
   if (spec.element_aligned || mem == Mem::GM) return size_of(dtype);
   if (op == Op::Fixpipe) return kFractalRows * size_of(dtype);
   return buffer_alignment(mem);

@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <limits>
+
+#include "device/semantics/families.h"
+#include "device/semantics/lanes.h"
+#include "device/semantics/shapes.h"
+
+namespace jumar::device {
+namespace {
+
+struct Axis {
+  int64_t count = 1;
+  int64_t stride = 0;
+};
+
+/// Appends the spans of one operand. Offsets count from its address.
+class SpanWriter {
+ public:
+  SpanWriter(const Instruction& instruction, int operand, Footprint& spans)
+      : spans_(spans),
+        base_(instruction.operands[operand].address),
+        operand_(static_cast<uint8_t>(operand)),
+        access_(spec_of(instruction.op).operands[operand].access) {
+    if (instruction.op == Op::Mmad && operand == 0 && instruction.fields[mmad::kInit] != 0) access_ = Access::Write;
+  }
+
+  void runs(int64_t offset, int64_t bytes, Axis axis = {}) const {
+    if (bytes <= 0 || axis.count <= 0) return;
+    absorb(bytes, axis);
+    // No on-chip memory comes near the limit, so a run that is cut short is still out of bounds.
+    const int64_t kept = std::min<int64_t>(bytes, std::numeric_limits<uint32_t>::max());
+    spans_.push_back({base_ + offset, static_cast<uint64_t>(axis.stride), static_cast<uint32_t>(kept),
+                      static_cast<uint32_t>(axis.count), operand_, access_});
+  }
+
+  void grid(int64_t offset, int64_t bytes, Axis inner, Axis outer) const {
+    if (bytes <= 0 || inner.count <= 0 || outer.count <= 0) return;
+    if (inner.stride > outer.stride) std::swap(inner, outer);
+    if (absorb(bytes, inner)) return runs(offset, bytes, outer);
+    if (outer.stride == inner.stride * inner.count)
+      return runs(offset, bytes, {inner.count * outer.count, inner.stride});
+    if (inner.count < outer.count) std::swap(inner, outer);
+    for (int64_t i = 0; i < outer.count; ++i) runs(offset + i * outer.stride, bytes, inner);
+  }
+
+  void stream(const Lanes& lanes, const Stream& stream) const {
+    if (lanes.flat_count > 0) return runs(0, lanes.flat_count * stream.element_bytes);
+    const Segments segments = segments_of(lanes.mask, {&stream, 1});
+    const Axis repeats{lanes.repeats, stream.repeat};
+    grid(0, kBlockBytes, {segments.whole_blocks, stream.block}, repeats);
+    for (int i = segments.whole_blocks; i < segments.size; ++i) {
+      runs(stream.offset(segments.items[i].lane), segments.items[i].length * stream.element_bytes, repeats);
+    }
+  }
+
+  /// `unit_bytes` for each group of `group_lanes` lanes that has an active one; `stride` from repeat to repeat.
+  void groups(const Lanes& lanes, int group_lanes, int64_t unit_bytes, int64_t stride) const {
+    if (lanes.repeats == 0) return;
+    const auto add = [&](LaneMask mask, int64_t offset, int64_t repeats) {
+      const int count = lanes.per_repeat / group_lanes;
+      const auto active = [&](int group) { return (mask >> (group * group_lanes) & first_lanes(group_lanes)) != 0; };
+      for (int first = 0; first < count; ++first) {
+        int last = first;
+        while (last < count && active(last)) ++last;
+        runs(offset + first * unit_bytes, (last - first) * unit_bytes, {repeats, stride});
+        first = last;
+      }
+    };
+    const int64_t alike = lanes.last_mask == lanes.mask ? lanes.repeats : lanes.repeats - 1;
+    add(lanes.mask, 0, alike);
+    if (alike < lanes.repeats) add(lanes.last_mask, alike * stride, 1);
+  }
+
+  void matrix(const FractalMatrix& matrix) const {
+    const int64_t chunks = matrix.line_bytes / matrix.chunk_bytes;
+    const int64_t rest = matrix.line_bytes % matrix.chunk_bytes;
+    const auto bands = [&](int64_t offset, int64_t lines, Axis axis) {
+      grid(offset, lines * matrix.chunk_bytes, {chunks, matrix.chunk_stride}, axis);
+      grid(offset + chunks * matrix.chunk_stride, rest, {lines, matrix.chunk_bytes}, axis);
+    };
+    if (matrix.band_stride == kFractalRows * matrix.chunk_bytes) return bands(0, matrix.lines, {});
+    const int64_t whole = matrix.lines / kFractalRows;
+    bands(0, kFractalRows, {whole, matrix.band_stride});
+    bands(whole * matrix.band_stride, matrix.lines % kFractalRows, {});
+  }
+
+ private:
+  /// Makes one run of runs that touch or overlap.
+  static bool absorb(int64_t& bytes, Axis& axis) {
+    if (axis.count > 1 && axis.stride > bytes) return false;
+    bytes += (axis.count - 1) * axis.stride;
+    axis = {};
+    return true;
+  }
+
+  Footprint& spans_;
+  uint64_t base_;
+  uint8_t operand_;
+  Access access_;
+};
+
+}  // namespace
+
+void footprint(const Instruction& instruction, Footprint& spans) {
+  spans.clear();
+  const auto& fields = instruction.fields;
+  const auto operand = [&](int index) { return SpanWriter(instruction, index, spans); };
+  const auto streams = [&] {
+    const Lanes lanes = lanes_of(instruction);
+    for (const Stream& stream : lanes.streams) {
+      if (stream.present()) operand(stream.operand).stream(lanes, stream);
+    }
+    return lanes;
+  };
+  const int size = size_of(instruction.operands[0].dtype);
+
+  switch (spec_of(instruction.op).form) {
+    case Form::Binary:
+    case Form::WithScalar:
+    case Form::Unary:
+    case Form::Generate:
+    case Form::Copy:
+    case Form::Cast:
+    case Form::Gather: streams(); return;
+    case Form::Compare:
+    case Form::CompareScalar: {
+      const Lanes lanes = streams();
+      return operand(0).runs(0, lanes.repeats * lanes.per_repeat / 8);
+    }
+    case Form::Select:
+    case Form::SelectScalar: {
+      const Lanes lanes = streams();
+      return operand(1).groups(lanes, 8, 1, reuses_mask(instruction) ? 0 : lanes.per_repeat / 8);
+    }
+    case Form::WholeReduce:
+    case Form::BlockReduce: {
+      const Lanes lanes = streams();
+      const ReduceShape shape(instruction);
+      return operand(0).groups(lanes, lanes.per_repeat / shape.groups, shape.result_bytes, shape.dst_stride);
+    }
+    case Form::Brcb: return operand(1).runs(0, streams().repeats * kBlocksPerRepeat * size);
+    case Form::Gatherb: return operand(2).runs(0, streams().repeats * kBlocksPerRepeat * 4);
+    case Form::GatherMask:
+      return operand(0).runs(0, streams().repeats * kRepeatBytes / GatherPattern(instruction).step);
+    case Form::Transpose: operand(0).runs(0, kFractalBytes); return operand(1).runs(0, kFractalBytes);
+    case Form::Sort32: {
+      const int64_t count = fields[vec::kRepeat] * kSortedPerRepeat;
+      operand(0).runs(0, count * kSortRecordBytes);
+      operand(1).runs(0, count * size);
+      return operand(2).runs(0, count * 4);
+    }
+    case Form::MrgSort: {
+      const MergeShape shape(instruction);
+      operand(0).runs(0, shape.repeats * shape.total_bytes);
+      for (int way = 0; way < shape.ways; ++way) {
+        operand(1 + way).runs(0, fields[way] * kSortRecordBytes, {shape.repeats, shape.total_bytes});
+      }
+      return;
+    }
+    case Form::DataCopy:
+    case Form::PadIn:
+    case Form::PadOut:
+    case Form::Fill: {
+      const Bursts bursts(instruction);
+      operand(0).runs(0, bursts.dst_bytes, {bursts.count, bursts.dst_stride});
+      if (instruction.op != Op::InitConstValue) operand(1).runs(0, bursts.bytes, {bursts.count, bursts.src_stride});
+      return;
+    }
+    case Form::Nd2Nz: {
+      const Nd2NzShape shape(instruction);
+      for (int64_t i = 0; i < shape.matrices; ++i) {
+        operand(0).grid(i * shape.dst_matrix, kBlockBytes, {shape.rows, shape.dst_row},
+                        {ceil_div(shape.row_bytes, kBlockBytes), shape.dst_block});
+      }
+      return operand(1).grid(0, shape.row_bytes, {shape.rows, shape.src_row}, {shape.matrices, shape.src_matrix});
+    }
+    case Form::Load:
+    case Form::LoadTransposed: {
+      const LoadShape shape(instruction);
+      operand(0).grid(0, kFractalBytes, {shape.fractals, shape.dst_fractal_stride}, {shape.repeats, shape.dst_stride});
+      return operand(1).runs(shape.src_start, shape.fractals * kFractalBytes, {shape.repeats, shape.src_stride});
+    }
+    case Form::Mmad: {
+      const MmadShape shape(instruction);
+      if (shape.empty()) return;
+      operand(0).matrix(shape.c);
+      operand(1).matrix(shape.a);
+      return operand(2).matrix(shape.b);
+    }
+    case Form::Fixpipe: {
+      const FixpipeShape shape(instruction);
+      operand(0).runs(0, shape.columns * shape.dst_element_bytes, {shape.src.lines, shape.dst_stride});
+      return operand(1).matrix(shape.src);
+    }
+    case Form::Control:
+      if (!spec_of(instruction.op).operands.empty()) operand(0).runs(0, size);
+      return;
+  }
+}
+
+void indirect_footprint(const Instruction& instruction, const OperandData& data, Footprint& spans) {
+  const int64_t bytes = instruction.op == Op::Gather ? size_of(instruction.operands[0].dtype) : kBlockBytes;
+  const SpanWriter source(instruction, 1, spans);
+  int64_t lowest = std::numeric_limits<int64_t>::max();
+  int64_t highest = -1;
+  for_each_gathered(instruction, data, [&](int64_t, int64_t from) {
+    lowest = std::min(lowest, from);
+    highest = std::max(highest, from);
+  });
+  if (highest < 0) return;
+  if (highest - lowest > kBeyondAnyBuffer) {  // The two ends are enough to show that it is out of bounds.
+    source.runs(lowest, bytes);
+    return source.runs(highest, bytes);
+  }
+
+  // A bit for each byte sorts and merges the reads in linear time.
+  thread_local std::vector<uint64_t> bitmap;
+  bitmap.assign((highest - lowest + bytes) / 64 + 2, 0);
+  uint64_t* const read = bitmap.data();
+  for_each_gathered(instruction, data, [&](int64_t, int64_t from) {
+    const uint64_t at = from - lowest;
+    const LaneMask bits = first_lanes(bytes) << (at % 64);
+    read[at / 64] |= static_cast<uint64_t>(bits);
+    read[at / 64 + 1] |= static_cast<uint64_t>(bits >> 64);
+  });
+  const size_t first_span = spans.size();
+  const auto add = [&](int64_t begin, int64_t end) {
+    const uint64_t address = instruction.operands[1].address + lowest + begin;
+    if (spans.size() > first_span && spans.back().bytes == end - begin) {
+      Span& last = spans.back();
+      if (last.count == 1) last.stride = address - last.address;
+      if (address == last.address + last.count * last.stride) {
+        ++last.count;
+        return;
+      }
+    }
+    source.runs(lowest + begin, end - begin);
+  };
+  int64_t begin = -1;
+  for (int64_t word = 0; word < std::ssize(bitmap); ++word) {
+    for (uint64_t edges = read[word] ^ (read[word] << 1 | (begin >= 0 ? 1 : 0)); edges != 0; edges &= edges - 1) {
+      const int64_t at = word * 64 + std::countr_zero(edges);
+      if (begin >= 0) add(begin, at);
+      begin = begin >= 0 ? -1 : at;
+    }
+  }
+}
+
+}  // namespace jumar::device

@@ -1,0 +1,5 @@
+#ifdef __x86_64__
+#include "device/semantics/simd/level.h"
+
+const jumar::device::simd::Kernels jumar::device::simd::kAvx2 = make_level("avx2");
+#endif

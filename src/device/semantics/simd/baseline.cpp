@@ -1,0 +1,3 @@
+#include "device/semantics/simd/level.h"
+
+const jumar::device::simd::Kernels jumar::device::simd::kBaseline = make_level("baseline");

@@ -1,0 +1,106 @@
+/// Copies between memories, with their padding and changes of layout.
+#include "device/semantics/families.h"
+#include "device/semantics/simd/transpose.h"
+
+namespace jumar::device {
+namespace {
+
+/// Stands for padding whose value the chip leaves open. As a float it is a NaN, so a kernel that uses it shows it.
+constexpr uint64_t kJunk = ~uint64_t{0};
+
+/// The rows of a tile lie pages apart in GM, where the host's own prefetcher does not follow.
+constexpr int kRowsAhead = 6;
+void prefetch_row(const std::byte* row, int64_t bytes) {
+  for (int64_t at = 0; at < std::min<int64_t>(bytes, 512); at += 64) __builtin_prefetch(row + at);
+}
+
+/// Turns the square that one or two adjacent fractals make, and cuts it into fractals again. Two of 8-bit elements lie
+/// one above the other; two of 32-bit elements, side by side.
+void transpose_square(std::byte* dst, int64_t dst_fractal_stride, const std::byte* src, int size) {
+  if (size == 2) return simd::transpose<uint16_t, 16, 16>(dst, kBlockBytes, src, kBlockBytes);
+  for (int to = 0; to < 2; ++to, dst += dst_fractal_stride) {
+    if (size == 1) simd::transpose<uint8_t, 32, 16>(dst, kBlockBytes, src + to * 16, kBlockBytes);
+    for (int from = 0; from < 2 && size == 4; ++from) {
+      simd::transpose<uint32_t, 8, 8>(dst + from * kFractalBytes / 2, kBlockBytes,
+                                      src + from * kFractalBytes + to * kFractalBytes / 2, kBlockBytes);
+    }
+  }
+}
+
+}  // namespace
+
+void copy_bursts(const Instruction& instruction, const OperandData& data, const Modes& modes) {
+  const Bursts bursts(instruction);
+  const AtomicMode atomic = instruction.operands[0].mem == Mem::GM ? modes.atomic : AtomicMode::None;
+  const bool inbound = instruction.operands[1].mem == Mem::GM;
+  for (int64_t i = 0; i < bursts.count; ++i) {
+    if (i + kRowsAhead < bursts.count) {
+      const int64_t ahead = i + kRowsAhead;
+      prefetch_row(inbound ? data[1] + ahead * bursts.src_stride : data[0] + ahead * bursts.dst_stride, bursts.bytes);
+    }
+    combine_atomically(data[0] + i * bursts.dst_stride, data[1] + i * bursts.src_stride, bursts.bytes, atomic,
+                       modes.atomic_dtype);
+  }
+}
+
+void copy_padded(const Instruction& instruction, const OperandData& data) {
+  const Bursts bursts(instruction);
+  const int size = size_of(instruction.operands[0].dtype);
+  const Padding padding = padding_of(instruction);
+  const int64_t data_end = bursts.left_bytes + bursts.bytes;
+  for (int64_t i = 0; i < bursts.count; ++i) {
+    std::byte* const dst = data[0] + i * bursts.dst_stride;
+    const std::byte* const src = data[1] + i * bursts.src_stride;
+    if (i + kRowsAhead < bursts.count) prefetch_row(src + kRowsAhead * bursts.src_stride, bursts.bytes);
+    std::memcpy(dst + bursts.left_bytes, src, bursts.bytes);
+    if (bursts.dst_bytes == bursts.bytes) continue;
+    uint64_t pad = padding == Padding::Value ? instruction.fields[dma::kPadValue] : kJunk;
+    if (padding == Padding::FirstElement) std::memcpy(&pad, src, std::min<int64_t>(size, bursts.bytes));
+    fill_with(dst, bursts.left_bytes, pad, size);
+    fill_with(dst + data_end, bursts.dst_bytes - data_end, pad, size);
+  }
+}
+
+void fill_bursts(const Instruction& instruction, const OperandData& data) {
+  const Bursts bursts(instruction);
+  for (int64_t i = 0; i < bursts.count; ++i) {
+    fill_with(data[0] + i * bursts.dst_stride, bursts.bytes, instruction.fields[fill::kValue],
+              size_of(instruction.operands[0].dtype));
+  }
+}
+
+void nd_to_nz(const Instruction& instruction, const OperandData& data) {
+  const Nd2NzShape shape(instruction);
+  const int64_t rest = shape.row_bytes % kBlockBytes;
+  for (int64_t matrix = 0; matrix < shape.matrices; ++matrix) {
+    for (int64_t row = 0; row < shape.rows; ++row) {
+      const std::byte* src = data[1] + matrix * shape.src_matrix + row * shape.src_row;
+      std::byte* dst = data[0] + matrix * shape.dst_matrix + row * shape.dst_row;
+      if (row + kRowsAhead < shape.rows) prefetch_row(src + kRowsAhead * shape.src_row, shape.row_bytes);
+      for (const std::byte* end = src + shape.row_bytes - rest; src != end;
+           src += kBlockBytes, dst += shape.dst_block) {
+        std::memcpy(dst, src, kBlockBytes);
+      }
+      if (rest == 0) continue;
+      std::memset(dst, 0, kBlockBytes);
+      std::memcpy(dst, src, rest);
+    }
+  }
+}
+
+void load_fractals(const Instruction& instruction, const OperandData& data) {
+  const LoadShape shape(instruction);
+  for (int64_t r = 0; r < shape.repeats; ++r) {
+    std::byte* const dst = data[0] + r * shape.dst_stride;
+    const std::byte* const src = data[1] + shape.src_start + r * shape.src_stride;
+    if (shape.transposes) {
+      transpose_square(dst, shape.dst_fractal_stride, src, size_of(instruction.operands[0].dtype));
+    } else {
+      // Block by block: for one copy of this size the compiler picks a string instruction that is slow to start.
+      for (int at = 0; at < kFractalBytes; at += kBlockBytes)
+        store_as(dst + at, load_as<std::array<uint64_t, 4>>(src + at));
+    }
+  }
+}
+
+}  // namespace jumar::device
