@@ -11,5 +11,6 @@ void bind_diagnostics(nb::module_& module);
 void bind_chips(nb::module_& module);
 void bind_instructions(nb::module_& module);
 void bind_kernel(nb::module_& module);
+void bind_emit(nb::module_& module);
 
 }  // namespace jumar::bindings

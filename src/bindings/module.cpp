@@ -6,4 +6,5 @@ NB_MODULE(_core, module) {
   bind_chips(module);
   bind_instructions(module);
   bind_kernel(module);
+  bind_emit(module);
 }

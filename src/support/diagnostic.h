@@ -36,6 +36,7 @@ namespace jumar {
   X(UnsupportedPython, "unsupported-python") \
   X(InvalidKernel, "invalid-kernel")         \
   X(NotImplemented, "not-implemented")       \
+  X(Toolchain, "toolchain")                  \
   X(Internal, "internal")
 
 enum class Code : uint8_t {

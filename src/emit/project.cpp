@@ -1,0 +1,79 @@
+#include "emit/project.h"
+
+#include "emit/entry.h"
+#include "emit/expressions.h"
+#include "support/text.h"
+
+namespace jumar::emit {
+namespace {
+
+struct Launcher {
+  std::string header;
+  std::string source;
+};
+
+/// One line about a parameter, for the caller who has to supply it.
+std::string describe(const ir::Kernel& kernel, const Parameter& parameter, const Names& names) {
+  const auto* id = std::get_if<ir::BufferId>(&parameter.param);
+  if (id == nullptr) return "";
+  const ir::Buffer& buffer = kernel[*id];
+  Expressions expressions(names);
+  return cat("//   ", parameter.name, ": ", buffer.role, ", ", buffer.dtype, '[',
+             join(buffer.shape, ", ", [&](const ir::Expr& extent) { return expressions.value(extent); }), "]\n");
+}
+
+Launcher launcher(const ir::Kernel& kernel, const Entry& entry) {
+  Names names(kernel);
+  const std::vector<Parameter> parameters = bind_parameters(kernel, names, "");
+  const std::string stream = names.take("stream");
+  const std::string blocks = names.take("blocks");
+
+  std::vector<std::string> declarations = declare(kernel, parameters, "uint8_t*");
+  declarations.insert(declarations.begin(), "void* " + stream);
+  const auto signature = [&](std::string_view tail) {
+    return join(wrap("extern \"C\" void launch_" + entry.name, declarations, tail, 0), "\n");
+  };
+  std::string tensors;
+  std::vector<std::string> arguments;
+  for (const Parameter& parameter : parameters) {
+    tensors += describe(kernel, parameter, names);
+    arguments.push_back(parameter.name);
+  }
+
+  Expressions expressions(names);
+  const std::string count = expressions.value(kernel.blocks * entry.launched_per_block);
+  const std::string call = cat("::", entry.name, "<<<", blocks, ", nullptr, ", stream, ">>>");
+  return {
+      .header = cat("#pragma once\n\n#include <cstdint>\n\n// Queues `", entry.name, "` on an aclrtStream. ",
+                    "Tensors are contiguous, in device memory:\n", tensors, signature(";"), '\n'),
+      .source = cat("#include \"", entry.name, ".cpp\"\n#include \"launch.h\"\n\nnamespace host {\n\n",
+                    define(expressions.helpers(), "inline"), signature(" {"), "\n  const int64_t ", blocks, " = ",
+                    count, ";\n  if (", blocks, " <= 0) return;\n  ", join(wrap(call, arguments, ";", 2), "\n  "),
+                    "\n}\n\n}  // namespace host\n"),
+  };
+}
+
+std::string cmake_lists(const std::string& name, const Chip& chip) {
+  return cat("# For an Ascend ", chip.name, " (Atlas ", chip.family, "). With CANN's environment set:\n",
+             "#   cmake -S . -B build && cmake --build build\n",
+             "cmake_minimum_required(VERSION 3.16)\nfind_package(ASC REQUIRED)\n",  //
+             "project(", name, " LANGUAGES ASC CXX)\n\n",                           //
+             "add_library(", name, " SHARED launch.asc)\n",                         //
+             "target_include_directories(", name, " PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})\n",
+             "# The kernel has all its flags and barriers, and its integers wrap.\n",  //
+             "target_compile_options(", name, " PRIVATE\n",
+             "  \"$<$<COMPILE_LANGUAGE:ASC>:--npu-arch=dav-2201;--cce-auto-sync=off;-fwrapv>\")\n");
+}
+
+}  // namespace
+
+std::vector<File> emit_project(const ir::Kernel& kernel, const Chip& chip, const Quoter& quote) {
+  Source source = emit_source(kernel, quote);
+  Launcher host = launcher(kernel, entry_of(kernel));
+  return {{source.entry + ".cpp", std::move(source.text)},
+          {"launch.h", std::move(host.header)},
+          {"launch.asc", std::move(host.source)},
+          {"CMakeLists.txt", cmake_lists(source.entry, chip)}};
+}
+
+}  // namespace jumar::emit
