@@ -1,0 +1,153 @@
+#include "device/global_memory.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <numeric>
+#include <thread>
+
+#include "support/arithmetic.h"
+
+namespace jumar::device {
+namespace {
+
+constexpr uint64_t kPageBytes = 4096;
+constexpr size_t kPagesPerChunk = 256;
+constexpr size_t kSpareChunks = 64;
+using Page = std::array<std::byte, kPageBytes>;
+using Chunk = std::unique_ptr<Page[]>;
+
+constexpr Page kZeros{};
+
+/// Kept between launches, since faulting in fresh memory costs more than copying to it.
+thread_local std::vector<Chunk> spare_chunks;
+
+}  // namespace
+
+/// Copies of the pages that a launch writes, made before the first write to each.
+class GlobalMemory::UndoLog {
+ public:
+  explicit UndoLog(std::span<const Allocation> allocations)
+      : allocations_(allocations), chunks_(std::move(spare_chunks)) {
+    for (const Allocation& allocation : allocations) copies_.emplace_back(ceil_div(allocation.bytes, kPageBytes));
+  }
+  UndoLog(const UndoLog&) = delete;
+  UndoLog& operator=(const UndoLog&) = delete;
+  ~UndoLog() {
+    if (chunks_.size() > kSpareChunks) chunks_.resize(kSpareChunks);
+    spare_chunks = std::move(chunks_);
+  }
+
+  void preserve(int index, uint64_t offset, uint64_t bytes) {
+    for (uint64_t page = offset / kPageBytes; page * kPageBytes < offset + bytes; ++page) {
+      std::atomic<const Page*>& copy = copies_[index][page];
+      const Page* seen = copy.load(std::memory_order_acquire);
+      if (seen == nullptr && copy.compare_exchange_strong(seen, &being_copied_)) {
+        copy.store(copy_of(bytes_of(index, page)), std::memory_order_release);
+      }
+      while (copy.load(std::memory_order_acquire) == &being_copied_) std::this_thread::yield();
+    }
+  }
+
+  void restore() {
+    for (size_t index = 0; index < copies_.size(); ++index) {
+      for (size_t page = 0; page < copies_[index].size(); ++page) {
+        const std::span<std::byte> bytes = bytes_of(index, page);
+        if (const Page* copy = copies_[index][page]) std::memcpy(bytes.data(), copy, bytes.size());
+      }
+    }
+  }
+
+ private:
+  std::span<std::byte> bytes_of(size_t index, uint64_t page) const {
+    const Allocation& allocation = allocations_[index];
+    return {allocation.data + page * kPageBytes, std::min(kPageBytes, allocation.bytes - page * kPageBytes)};
+  }
+
+  const Page* copy_of(std::span<std::byte> bytes) {
+    // Writing first spares untouched host pages a second fault, from the shared zero page to one of their own.
+    for (std::byte* edge : {&bytes.front(), &bytes.back()}) {
+      __atomic_fetch_or(reinterpret_cast<volatile unsigned char*>(edge), 0, __ATOMIC_RELAXED);
+    }
+    if (std::memcmp(bytes.data(), kZeros.data(), bytes.size()) == 0) return &kZeros;
+    Page* copy = new_page();
+    std::memcpy(copy, bytes.data(), bytes.size());
+    return copy;
+  }
+
+  Page* new_page() {
+    const std::scoped_lock lock(mutex_);
+    if (pages_used_ == chunks_.size() * kPagesPerChunk) {
+      chunks_.push_back(std::make_unique_for_overwrite<Page[]>(kPagesPerChunk));
+    }
+    const size_t page = pages_used_++;
+    return &chunks_[page / kPagesPerChunk][page % kPagesPerChunk];
+  }
+
+  static constexpr Page being_copied_{std::byte{1}};
+
+  std::span<const Allocation> allocations_;
+  std::vector<std::vector<std::atomic<const Page*>>> copies_;
+  std::mutex mutex_;
+  std::vector<Chunk> chunks_;
+  size_t pages_used_ = 0;
+};
+
+GlobalMemory::GlobalMemory(std::span<const LaunchTensor> tensors) : tensors_(tensors), addresses_(tensors.size()) {
+  const auto host_address = [&](int tensor) { return reinterpret_cast<uintptr_t>(tensors[tensor].data); };
+  std::vector<int> by_host_address(tensors.size());
+  std::iota(by_host_address.begin(), by_host_address.end(), 0);
+  std::stable_sort(by_host_address.begin(), by_host_address.end(),
+                   [&](int a, int b) { return host_address(a) < host_address(b); });
+
+  std::vector<Allocation> empty;
+  for (const int index : by_host_address) {
+    const LaunchTensor& tensor = tensors[index];
+    if (tensor.bytes == 0) {
+      empty.push_back({.data = tensor.data, .tensors = {index}});
+      continue;
+    }
+    if (allocations_.empty() ||
+        host_address(index) >= reinterpret_cast<uintptr_t>(allocations_.back().data) + allocations_.back().bytes) {
+      allocations_.push_back({.data = tensor.data});
+    }
+    Allocation& allocation = allocations_.back();
+    allocation.bytes = std::max<uint64_t>(allocation.bytes, tensor.data - allocation.data + tensor.bytes);
+    allocation.tensors.insert(std::lower_bound(allocation.tensors.begin(), allocation.tensors.end(), index), index);
+  }
+  allocations_.insert(allocations_.end(), empty.begin(), empty.end());
+  std::sort(allocations_.begin(), allocations_.end(),
+            [](const Allocation& a, const Allocation& b) { return a.tensors[0] < b.tensors[0]; });
+
+  uint64_t address = 0;
+  for (Allocation& allocation : allocations_) {
+    allocation.address = address += kSpacing;
+    for (const int index : allocation.tensors) addresses_[index] = address + (tensors[index].data - allocation.data);
+  }
+  undo_ = std::make_unique<UndoLog>(allocations_);
+}
+
+GlobalMemory::~GlobalMemory() = default;
+
+int GlobalMemory::tensor_near(uint64_t address) const {
+  const int index = allocation_near(address);
+  if (index < 0) return -1;
+  for (const int tensor : allocations_[index].tensors) {
+    if (address - addresses_[tensor] < tensors_[tensor].bytes) return tensor;
+  }
+  return allocations_[index].tensors[0];
+}
+
+void GlobalMemory::preserve(const Span& about_to_be_written) {
+  const Span& span = about_to_be_written;
+  const int index = allocation_near(span.address);
+  const uint64_t offset = span.address - allocations_[index].address;
+  if (span.stride <= kPageBytes) return undo_->preserve(index, offset, span.end() - span.address);
+  for (uint32_t run = 0; run < span.count; ++run) undo_->preserve(index, offset + run * span.stride, span.bytes);
+}
+
+void GlobalMemory::restore() { undo_->restore(); }
+
+}  // namespace jumar::device

@@ -1,0 +1,105 @@
+#include "launch/launch.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "device/device.h"
+#include "device/thread_pool.h"
+#include "hazards/faults.h"
+#include "support/check.h"
+
+namespace jumar {
+namespace {
+
+using device::Outcome;
+
+class Launcher {
+ public:
+  Launcher(const device::Program& program, int blocks, std::span<const LaunchTensor> tensors,
+           const LaunchOptions& options)
+      : program_(program), blocks_(blocks), options_(options), gm_(tensors) {}
+
+  device::RunResult run() {
+    const int threads = std::min(options_.threads > 0 ? options_.threads : device::available_processors(), blocks_);
+    device::RunResult result = attempt({.threads = threads, .checked = options_.check_hazards});
+    if (result.outcome == Outcome::NeedsOneThread) result = attempt({.checked = options_.check_hazards});
+    return result;
+  }
+
+ private:
+  struct Plan {
+    int threads = 1;
+    bool checked = true;
+    bool reversed = false;
+    std::span<const Site> polls;
+  };
+
+  /// Runs the launch from its first GM contents, with fresh observers.
+  device::RunResult attempt(const Plan& plan) {
+    gm_.restore();
+    const int resident = device::resident_blocks(*options_.chip, program_.shape());
+    const device::LaunchView view{.program = program_,
+                                  .chip = *options_.chip,
+                                  .gm = gm_,
+                                  .shape = program_.shape(),
+                                  .blocks = blocks_,
+                                  .resident_blocks = resident,
+                                  .slots = plan.threads > 1 ? plan.threads : std::min(blocks_, resident),
+                                  .parallel = plan.threads > 1,
+                                  .max_steps = options_.max_steps,
+                                  .polls = plan.polls};
+    hazards::FaultReporter faults(view, plan.checked);
+    std::vector<device::Observer*> observers = {&faults};
+    return device::run(view, gm_, observers,
+                       {.checked = plan.checked, .reversed = plan.reversed, .interrupted = options_.interrupted});
+  }
+
+  const device::Program& program_;
+  int blocks_;
+  const LaunchOptions& options_;
+  device::GlobalMemory gm_;
+};
+
+bool has_error(const device::RunResult& result, Code code) {
+  return std::any_of(result.diagnostics.begin(), result.diagnostics.end(),
+                     [&](const Diagnostic& found) { return found.code == code && found.severity == Severity::Error; });
+}
+
+/// A fault that is likely to be only the echo of another.
+bool follows_on(const Diagnostic& diagnostic, const device::RunResult& result) {
+  const bool hung = result.outcome == Outcome::Deadlocked;
+  switch (diagnostic.code) {
+    case Code::Race:
+    case Code::FlagLeak:
+    case Code::StaleCache: return hung;
+    case Code::UnwrittenOutput: return hung || result.lost_accesses;
+    case Code::Uninitialized: return hung || result.lost_accesses || has_error(result, Code::Race);
+    default: return false;
+  }
+}
+
+}  // namespace
+
+LaunchResult launch(const device::Program& program, int blocks, std::span<const LaunchTensor> tensors,
+                    const LaunchOptions& options) {
+  const device::BlockShape shape = program.shape();
+  JUMAR_CHECK(shape.vectors >= (shape.cube ? 0 : 1) && shape.vectors <= 2);
+  if (blocks == 0) return {};
+  if (blocks < 0 || blocks > kMaxBlocks) {
+    return {.diagnostics = {{.code = Code::BadArgument,
+                             .message = cat("a launch of ", with_commas(blocks), " blocks: the chip takes 1 to ",
+                                            with_commas(kMaxBlocks)),
+                             .help = "launch fewer blocks, and loop over the work inside each"}},
+            .completed = false};
+  }
+  device::RunResult run = Launcher(program, blocks, tensors, options).run();
+  LaunchResult result{.output = std::move(run.output),
+                      .completed = run.outcome == Outcome::Completed,
+                      .interrupted = run.outcome == Outcome::Interrupted};
+  for (const Diagnostic& diagnostic : run.diagnostics) {
+    if (!follows_on(diagnostic, run)) result.diagnostics.push_back(diagnostic);
+  }
+  return result;
+}
+
+}  // namespace jumar
