@@ -119,8 +119,13 @@ class Interpreter {
 
   /// Templates are shared between host threads, so each is patched in a copy.
   const Instruction& fill(const Template& it) {
-    current_ = it.instruction;
-    current_.trips = trips(it.instruction.site);
+    // By parts: compilers copy the whole with a string instruction that is slow to start.
+    const auto& [op, operands, fields, site, no_trips] = it.instruction;
+    current_.op = op;
+    current_.operands = operands;
+    current_.fields = fields;
+    current_.site = site;
+    current_.trips = trips(site);
     for (const auto& [slot, tensor, index] : it.operands) {
       Operand& operand = current_.operands[slot];
       if (tensor >= 0) {
