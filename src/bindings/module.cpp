@@ -6,5 +6,6 @@ NB_MODULE(_core, module) {
   bind_chips(module);
   bind_instructions(module);
   bind_kernel(module);
+  bind_exec(module);
   bind_emit(module);
 }
