@@ -12,6 +12,7 @@ void bind_chips(nb::module_& module);
 void bind_instructions(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_exec(nb::module_& module);
+void bind_builder(nb::module_& module);
 void bind_emit(nb::module_& module);
 
 }  // namespace jumar::bindings

@@ -7,5 +7,6 @@ NB_MODULE(_core, module) {
   bind_instructions(module);
   bind_kernel(module);
   bind_exec(module);
+  bind_builder(module);
   bind_emit(module);
 }
