@@ -1,1 +1,12 @@
-"""Write, check and run Ascend NPU kernels without a card."""
+"""Write, check and run Ascend NPU kernels without a card.
+
+PYTEST_DONT_REWRITE: the package holds a pytest plugin, and `jumar run -m pytest` has imported it before pytest starts.
+"""
+
+from importlib.metadata import version as _version
+
+from jumar._core import DiagnosticError
+from jumar._runtime.activation import activate
+
+__all__ = ["DiagnosticError", "__version__", "activate"]
+__version__ = _version("jumar")

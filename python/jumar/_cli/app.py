@@ -1,0 +1,109 @@
+"""The commands and their options. Nothing here imports PyTorch."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+import jumar
+from jumar._cli import export, script
+from jumar._runtime.options import HELP, Hazards, Options, Via
+from jumar._runtime.report import begin_report, write_report
+from jumar._runtime.session import Session, using
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+# Options end at the script's name: everything after it is the script's.
+_PASS_THROUGH = {"allow_interspersed_args": False}
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="A Python script.", show_default=False)]
+Arguments = Annotated[list[str] | None, typer.Argument(metavar="ARGS", help="Passed to the script.")]
+Module = Annotated[bool, typer.Option("-m", help="FILE is a module, as in `python -m pytest`.")]
+Soc = Annotated[str, typer.Option(metavar="CHIP", help=HELP["soc"])]
+HazardsOption = Annotated[Hazards, typer.Option(help=HELP["hazards"])]
+Strict = Annotated[bool, typer.Option("--strict", help=HELP["strict"])]
+ViaOption = Annotated[Via, typer.Option(help=HELP["via"])]
+Threads = Annotated[int, typer.Option(metavar="N", help=HELP["threads"])]
+MaxSteps = Annotated[int | None, typer.Option(metavar="N", help=HELP["max_steps"])]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help=HELP["report"])]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"jumar {jumar.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _jumar(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Write, check and run Ascend NPU kernels without a card."""
+
+
+def _refuse(message: str) -> NoReturn:
+    typer.echo(f"error: {message}", err=True)
+    raise typer.Exit(script.USAGE)
+
+
+def _options(*values: Any) -> Options:
+    try:
+        return Options(*values)
+    except ValueError as error:
+        _refuse(str(error))
+
+
+def _conduct(session: Session, report: Path | None, work: Callable[[], None]) -> NoReturn:
+    try:
+        report = begin_report(session, report) if report else None
+        try:
+            with using(session):
+                status = script.status_of(work, session)
+        finally:
+            if report:
+                write_report(session, report)
+    except script.UsageError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"cannot write the report {report}: {error.strerror}")
+    raise typer.Exit(status)
+
+
+@app.command(context_settings=_PASS_THROUGH)
+def run(
+    file: File,
+    args: Arguments = None,
+    module: Module = False,
+    soc: Soc = Options.soc,
+    hazards: HazardsOption = Options.hazards,
+    strict: Strict = False,
+    via: ViaOption = Options.via,
+    threads: Threads = Options.threads,
+    max_steps: MaxSteps = None,
+    report: Report = None,
+) -> None:
+    """Run a script, or tests, on the virtual NPU."""
+    session = Session(_options(soc, hazards, strict, via, threads, max_steps))
+    _conduct(session, report, lambda: script.run(file, args or [], is_module=module))
+
+
+@app.command("compile", context_settings=_PASS_THROUGH)
+def compile_(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A Python script, or a .jir dump.", show_default=False)],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a folder for each kernel.")],
+    args: Arguments = None,
+    module: Module = False,
+    dump_passes: Annotated[bool, typer.Option("--dump-passes", help="Also write the IR after each pass.")] = False,
+    soc: Soc = Options.soc,
+    hazards: HazardsOption = Options.hazards,
+    strict: Strict = False,
+    threads: Threads = Options.threads,
+    max_steps: MaxSteps = None,
+    report: Report = None,
+) -> None:
+    """Run a script and write its kernels as Ascend C projects."""
+    session = export.ExportingSession(_options(soc, hazards, strict, "ir", threads, max_steps), output, dump_passes)
+    _conduct(session, report, lambda: session.export(file, args or [], is_module=module))

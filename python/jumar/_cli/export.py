@@ -1,0 +1,70 @@
+"""`jumar compile`: a session that writes out each distinct kernel as it is compiled."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+from jumar import _core
+from jumar._cli import script
+from jumar._runtime.options import Options
+from jumar._runtime.session import Session
+
+
+class ExportingSession(Session):
+    def __init__(self, options: Options, folder: Path, dump_passes: bool) -> None:
+        super().__init__(options)
+        self._shown_folder = folder
+        self._folder = folder.absolute()  # the script may change directory
+        self._dump_passes = dump_passes
+        self._written: set[str] = set()
+        self._name_counts: Counter[str] = Counter()
+
+    def export(self, target: str, args: list[str], *, is_module: bool) -> None:
+        if target.endswith(".jir") and not is_module:
+            kernel = _core.parse_kernel(script.read(target).decode(errors="replace"), target)
+            self.judge(self.lower(kernel)[1])
+            return
+        script.run(target, args, is_module=is_module)
+        if not self._written:
+            raise script.UsageError(
+                f"{target} compiled no kernel: call a `tilelang.jit` function or `tilelang.compile`"
+            )
+
+    def lower(self, kernel: _core.Kernel) -> tuple[_core.Kernel, list[_core.Diagnostic]]:
+        text = kernel.text()
+        if text in self._written:
+            return super().lower(kernel)
+        self._written.add(text)
+        self._name_counts[kernel.name] += 1
+        count = self._name_counts[kernel.name]
+        name = kernel.name if count == 1 else f"{kernel.name}-{count}"
+        try:
+            lowered, diagnostics = self._lower_into(self._folder / name, kernel)
+        except OSError as error:
+            raise script.UsageError(f"cannot write to {self._shown_folder / name}: {error.strerror}") from None
+        print(f"jumar: wrote the Ascend C project of `{kernel.name}` to {self._shown_folder / name}", file=sys.stderr)
+        return lowered, diagnostics
+
+    def _lower_into(self, folder: Path, kernel: _core.Kernel) -> tuple[_core.Kernel, list[_core.Diagnostic]]:
+        from jumar import _ascendc
+
+        observer = _PassDumper(folder / "passes", kernel) if self._dump_passes else None
+        lowered, diagnostics = _core.compile(kernel, self.chip, self.options.strict, observer)
+        _ascendc.write_project(lowered, folder, self.chip)
+        return lowered, diagnostics
+
+
+class _PassDumper:
+    """Writes as it goes, so that the dumps are there when a later pass fails."""
+
+    def __init__(self, folder: Path, kernel: _core.Kernel) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for stale in folder.glob("[0-9][0-9]-*.jir"):
+            stale.unlink()
+        self._folder = folder
+        self._count = 0
+        self("input", kernel, 0)
+
+    def __call__(self, name: str, kernel: _core.Kernel, milliseconds: float) -> None:
+        (self._folder / f"{self._count:02}-{name}.jir").write_text(kernel.text(with_locations=True))
+        self._count += 1

@@ -1,0 +1,123 @@
+"""Runs the user's program as Python would, and turns the way it ends into an exit status."""
+
+import builtins
+import contextlib
+import importlib.util
+import os
+import runpy
+import signal
+import sys
+import traceback
+import types
+from collections.abc import Callable
+from pathlib import Path
+
+from jumar import _core
+from jumar._runtime.activation import install
+from jumar._runtime.diagnostics import is_internal
+from jumar._runtime.session import Session, current_session
+
+FAILED, USAGE, DIAGNOSED = 1, 2, 3
+_SIGNALLED = 128
+_NATIVE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
+
+
+class UsageError(BaseException):
+    """The command cannot be carried out as given. It passes through a script's `except Exception`."""
+
+
+def read(file: str) -> bytes:
+    try:
+        return Path(file).read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+
+
+def _run_file(file: str, args: list[str]) -> None:
+    source = read(file)
+    if file.endswith(_NATIVE_SUFFIXES):
+        message = f"Jumar cannot yet run a hand-written Ascend C program such as {file}"
+        raise _core.DiagnosticError(_core.Diagnostic("not-implemented", message, help="give a TileLang script"))
+    if file.endswith(".jir"):
+        raise UsageError(f"{file} is a kernel without a script to call it: give it to `jumar compile`")
+    path = os.path.abspath(file)
+    code = compile(source, path, "exec", dont_inherit=True)
+    install()
+    main = types.ModuleType("__main__")
+    vars(main).update(__file__=path, __cached__=None, __builtins__=builtins)
+    sys.modules["__main__"] = main
+    sys.argv = [file, *args]
+    sys.path[0] = os.path.dirname(os.path.realpath(path))
+    exec(code, vars(main))
+
+
+def _run_module(name: str, args: list[str]) -> None:
+    install()
+    sys.argv = ["-m", *args]
+    sys.path[0] = os.getcwd()
+    try:
+        found = importlib.util.find_spec(name)
+    except (ImportError, ValueError) as error:
+        raise UsageError(f"cannot run the module `{name}`: {error}") from None
+    if found is None:
+        raise UsageError(f"there is no module named `{name}`")
+    current_session().under_pytest = name == "pytest"
+    runpy.run_module(name, run_name="__main__", alter_sys=True)
+
+
+def run(target: str, args: list[str], *, is_module: bool) -> None:
+    (_run_module if is_module else _run_file)(target, args)
+
+
+def _is_the_users(frame: traceback.FrameSummary) -> bool:
+    machinery = frame.filename.startswith("<frozen ") or frame.filename in (runpy.__file__, contextlib.__file__)
+    return not machinery and not is_internal(frame.filename)
+
+
+def _keep_users_frames(shown: traceback.TracebackException | None) -> None:
+    if shown is not None:
+        shown.stack[:] = filter(_is_the_users, shown.stack)
+        for linked in (shown.__cause__, shown.__context__, *(getattr(shown, "exceptions", None) or ())):
+            _keep_users_frames(linked)
+
+
+def _explain(error: BaseException, session: Session) -> None:
+    sys.stdout.flush()
+    shown = traceback.TracebackException.from_exception(error)
+    everything = bool(os.environ.get("JUMAR_TRACEBACK"))
+    if not everything:
+        _keep_users_frames(shown)
+    if isinstance(error, _core.DiagnosticError):
+        session.record_fatal(error.args[0])
+    if everything or not isinstance(error, _core.DiagnosticError):
+        print("".join(shown.format()), end="", file=sys.stderr)
+    elif shown.stack:
+        frame = shown.stack[-1]
+        print(f"jumar: stopped by error[{error.args[0].code}] at {frame.filename}:{frame.lineno}", file=sys.stderr)
+
+
+def _own_status(work: Callable[[], None], session: Session) -> int:
+    try:
+        work()
+    except SystemExit as request:
+        if request.code is None or isinstance(request.code, int):
+            return int(request.code or 0)
+        print(request.code, file=sys.stderr)
+        return FAILED
+    except Exception as error:
+        _explain(error, session)
+        return DIAGNOSED if isinstance(error, _core.DiagnosticError) else FAILED
+    return 0
+
+
+def status_of(work: Callable[[], None], session: Session) -> int:
+    # Ending by an exception lets the report be written when a CI job is cancelled.
+    previous = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(_SIGNALLED + number))
+    try:
+        status = _own_status(work, session)
+    except KeyboardInterrupt:
+        print("jumar: interrupted", file=sys.stderr)
+        return _SIGNALLED + signal.SIGINT
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return DIAGNOSED if session.call_failed and not session.under_pytest else status

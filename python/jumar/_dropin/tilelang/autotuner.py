@@ -1,0 +1,3 @@
+from jumar._runtime.autotune import autotune
+
+__all__ = ["autotune"]

@@ -1,0 +1,3 @@
+from .policy import Annealparam, AnnealTemplate
+
+__all__ = ["AnnealTemplate", "Annealparam"]

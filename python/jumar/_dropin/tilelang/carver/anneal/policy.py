@@ -1,0 +1,51 @@
+"""The annealing templates. Their spaces are small, so Jumar lists them instead of searching."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jumar._runtime.diagnostics import error_at_caller
+
+from ..arch import Ascend
+from ..template import ElementwiseTemplate, MatmulTemplate, Template
+
+
+class Annealparam:
+    def __init__(self, topk: int = 10, **schedule: object) -> None:
+        self.topk = topk
+
+
+@dataclass
+class AnnealHint:
+    kwargs: list[int]  # the tile along each axis of `shape`
+    value: int  # elements in the tile
+
+
+class AnnealTemplate:
+    def __init__(
+        self, shape: Sequence[int], use_template: str = "Matmul", annealparam: Annealparam | None = None
+    ) -> None:
+        self._topk = (annealparam or Annealparam()).topk
+        self._has_softmax = use_template == "FlashAttention"
+        self._template: Template
+        if use_template in ("Matmul", "FlashAttention"):
+            rows, columns, depth = shape
+            self._template = MatmulTemplate(rows, columns, depth)
+        elif use_template == "Elementwise":
+            self._template = ElementwiseTemplate(shape, "float32")
+        else:
+            raise error_at_caller(
+                "not-implemented", f"there is no template {use_template!r}", "use Matmul, FlashAttention or Elementwise"
+            )
+
+    def get_configs(self) -> list[AnnealHint]:
+        tilings = (hint.block + hint.rstep for hint in self._template.recommend_hints(topk=10_000))
+        legal = filter(self._softmax_fits, tilings) if self._has_softmax else tilings
+        return [AnnealHint(sides, math.prod(sides)) for sides in itertools.islice(legal, self._topk)]
+
+    @staticmethod
+    def _softmax_fits(sides: list[int]) -> bool:
+        """Each vector core takes half the rows, and holds several float32 tiles of scores and of output."""
+        rows, columns, depth = sides
+        return rows // 2 * max(columns, depth) * 4 * 6 <= Ascend().chip.capacity("ub")

@@ -1,0 +1,3 @@
+from .ascend import Ascend
+
+__all__ = ["Ascend"]

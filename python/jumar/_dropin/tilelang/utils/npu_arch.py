@@ -1,0 +1,3 @@
+from ..carver.arch.ascend import Ascend as AscendArch
+
+__all__ = ["AscendArch"]

@@ -1,0 +1,63 @@
+"""Supplies `tilelang`, `torch_npu` and the `npu` device to this process."""
+
+import atexit
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder
+
+from jumar._runtime.options import Hazards, Options, Via
+from jumar._runtime.report import begin_report, write_report
+from jumar._runtime.session import current_session
+
+_DROP_INS = os.path.join(os.path.dirname(os.path.dirname(__file__)), "_dropin")
+_PACKAGES = ("tilelang", "torch_npu", "tvm")
+
+
+class _DropInFinder:
+    """Comes before `sys.path`, so it wins over an installed package and over a checkout beside the script."""
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [_DROP_INS]) if name in _PACKAGES else None
+
+
+def is_active() -> bool:
+    return any(finder is _DropInFinder for finder in sys.meta_path)
+
+
+def install() -> None:
+    if is_active():
+        return
+    for name in _PACKAGES:
+        if name in sys.modules:
+            raise RuntimeError(f"another `{name}` is already imported: call jumar.activate() before importing it")
+    # On a machine with the real torch_npu, importing torch would load it and take the backend's name.
+    os.environ["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"
+    from jumar import _torch
+
+    _torch.install()
+    sys.meta_path.insert(0, _DropInFinder)
+
+
+def activate(
+    *,
+    soc: str | None = None,
+    hazards: Hazards | None = None,
+    strict: bool | None = None,
+    via: Via | None = None,
+    threads: int | None = None,
+    max_steps: int | None = None,
+    report: str | os.PathLike[str] | None = None,
+) -> None:
+    """Makes `import tilelang`, `import torch_npu` and PyTorch's `npu` device work in this process.
+
+    The options are those of `jumar run`. One that is left out keeps its value, so a script that calls `activate()`
+    still obeys the command line. `report` is written when the process exits.
+    """
+    session = current_session()
+    given = {"soc": soc, "hazards": hazards, "strict": strict, "via": via, "threads": threads, "max_steps": max_steps}
+    options = Options(**vars(session.options) | {name: value for name, value in given.items() if value is not None})
+    install()
+    session.configure(options)
+    if report is not None:
+        atexit.register(write_report, session, begin_report(session, report))

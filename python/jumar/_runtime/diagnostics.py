@@ -1,0 +1,92 @@
+"""Diagnostics meet the user's source here: the caller's line, silencing comments, and printing."""
+
+import linecache
+import os
+import re
+import sys
+from types import FrameType
+from typing import Any
+
+from jumar import _core
+
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_IGNORE = re.compile(r"(?:#|//)\s*jumar:\s*ignore\[([^\]]*)\]")
+_COLOURS = (
+    (r"\Aerror\[[\w-]+\]", "1;31"),
+    (r"\Awarning\[[\w-]+\]", "1;33"),
+    (r"^ *(-->|\d* \|)", "34"),
+    (r"^(note|help):", "1;36"),
+)
+
+
+def is_internal(file: str) -> bool:
+    return file.startswith(_PACKAGE)
+
+
+def caller_label(text: str = "") -> _core.Label:
+    """The innermost line on the stack that is neither Jumar's nor PyTorch's."""
+    torch = sys.modules.get("torch")
+    libraries = (_PACKAGE, *(folder + os.sep for folder in getattr(torch, "__path__", ())))
+    frame: FrameType = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(libraries):
+        frame = frame.f_back
+    return _core.Label(_core.SourceLoc(frame.f_code.co_filename, frame.f_lineno), text)
+
+
+def at_caller(diagnostic: _core.Diagnostic) -> _core.Diagnostic:
+    """A fault in the arguments of a call points at the call first."""
+    declared = [_core.Label(label.loc, label.text or "declared here") for label in diagnostic.labels]
+    diagnostic.labels = [caller_label("called here"), *declared]
+    return diagnostic
+
+
+def error_at_caller(code: str, message: str, help: str = "", notes: list[str] | None = None) -> _core.DiagnosticError:
+    return _core.DiagnosticError(_core.Diagnostic(code, message, [caller_label()], notes or [], help))
+
+
+def _source_lines(diagnostic: _core.Diagnostic) -> list[str]:
+    return [linecache.getline(label.loc.file, label.loc.line) for label in diagnostic.labels]
+
+
+def is_silenced(diagnostic: _core.Diagnostic) -> bool:
+    """Whether a line that it points at says `# jumar: ignore[its-code]`."""
+    lists = (codes for line in _source_lines(diagnostic) for codes in _IGNORE.findall(line))
+    return any(diagnostic.code == code.strip() for codes in lists for code in codes.split(","))
+
+
+def render(diagnostic: _core.Diagnostic) -> str:
+    return diagnostic.render(_source_lines(diagnostic))
+
+
+def show(diagnostic: _core.Diagnostic) -> None:
+    text = render(diagnostic)
+    if sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
+        for pattern, style in _COLOURS:
+            text = re.sub(pattern, f"\x1b[{style}m\\g<0>\x1b[0m", text, flags=re.MULTILINE)
+    if not sys.stdout.closed:
+        sys.stdout.flush()  # keeps the order of events when both streams go to one file
+    print(text, end="", file=sys.stderr, flush=True)
+
+
+def to_json(diagnostic: _core.Diagnostic) -> dict[str, Any]:
+    return {
+        "code": diagnostic.code,
+        "severity": diagnostic.severity,
+        "message": diagnostic.message,
+        "locations": [
+            {"file": label.loc.file, "line": label.loc.line, "column": label.loc.column, "label": label.text}
+            for label in diagnostic.labels
+            if label.loc.line > 0
+        ],
+        "notes": list(diagnostic.notes),
+        "help": diagnostic.help,
+    }
+
+
+def from_json(entry: dict[str, Any]) -> _core.Diagnostic:
+    labels = [
+        _core.Label(_core.SourceLoc(at["file"], at["line"], at["column"]), at["label"]) for at in entry["locations"]
+    ]
+    return _core.Diagnostic(
+        entry["code"], entry["message"], labels, entry["notes"], entry["help"], entry["severity"] == "warning"
+    )

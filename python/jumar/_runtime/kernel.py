@@ -1,0 +1,143 @@
+"""The object that `tilelang.compile` returns: a function of tensors."""
+
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from jumar import _core
+from jumar._runtime.arguments import Arguments, KernelParam
+from jumar._runtime.diagnostics import at_caller, error_at_caller
+from jumar._runtime.profiler import Profiler, TensorSupplyType
+from jumar._runtime.session import Launch, Session, current_session
+from jumar._tilelang import PrimFunc
+
+__tracebackhide__ = True
+
+
+def _milliseconds_since(started: float) -> float:
+    return round((time.perf_counter() - started) * 1e3, 3)
+
+
+@dataclass(frozen=True)
+class _Compiled:
+    """A kernel lowered for the chip and the options of one session."""
+
+    session: Session
+    launch_options: _core.LaunchOptions
+    lowered: _core.Kernel
+    executable: _core.Executable
+    door: Any  # the executable itself, or its Ascend C built for the host
+    milliseconds: float
+
+
+class JITKernel:
+    # Set by `autotune`. The times are the host's, in milliseconds.
+    config: dict[str, Any] | None = None
+    latency: float | None = None
+    ref_latency: float | None = None
+
+    def __init__(
+        self,
+        func: PrimFunc,
+        target: str | None,
+        pass_configs: Mapping[Any, Any],
+        out_idx: Sequence[int],
+        workspace_idx: Sequence[int],
+    ) -> None:
+        started = time.perf_counter()
+        with current_session().recording_errors():
+            self._kernel = func.build(
+                target=target, pass_configs=pass_configs, out_idx=out_idx, workspace_idx=workspace_idx
+            )
+        self._front_end_ms = _milliseconds_since(started)
+        self._warnings = list(func.warnings)
+        self._name = self._kernel.name
+        self._without_outputs_gives_none = self._kernel.dialect == "npuir"
+        self._compiled: _Compiled | None = None
+        self.prim_func = func
+        self.params = [KernelParam.of(param) for param in self._kernel.params]
+        self.input_params = [param for param in self.params if param.role in ("input", "scalar")]
+        self.out_idx = [index for index, param in enumerate(self.params) if param.role == "output"]
+        self.prepare()
+
+    def prepare(self) -> _Compiled:
+        """Compiles for the current session, unless that has been done."""
+        session, compiled = current_session(), self._compiled
+        if compiled is None or compiled.launch_options is not session.launch_options:
+            with session.recording_errors():
+                compiled = self._compiled = self._compile(session)
+        return compiled
+
+    def _compile(self, session: Session) -> _Compiled:
+        started = time.perf_counter()
+        session.judge(self._warnings)
+        lowered, diagnostics = session.lower(self._kernel)
+        session.judge(diagnostics)
+        executable = door = _core.Executable(lowered)
+        if session.options.via == "ascendc":
+            from jumar._ascendc import NativeExecutable
+
+            door = NativeExecutable(lowered)
+        milliseconds = round(self._front_end_ms + _milliseconds_since(started), 3)
+        return _Compiled(session, session.launch_options, lowered, executable, door, milliseconds)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        compiled = self.prepare()
+        session = compiled.session
+        try:
+            with session.recording_errors(), torch._C.DisableTorchFunction():
+                outputs = self._run(compiled, args, kwargs)
+        except _core.DiagnosticError:
+            session.call_failed |= session.options.hazards == "error"
+            raise
+        if len(outputs) == 1:
+            return outputs[0]
+        return None if not outputs and self._without_outputs_gives_none else outputs
+
+    def _run(self, compiled: _Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[torch.Tensor]:
+        session = compiled.session
+        if kwargs:
+            raise error_at_caller(
+                "bad-argument",
+                f"kernel `{self._name}` takes no keyword arguments, but was given `{next(iter(kwargs))}`",
+                f"pass them by position: ({', '.join(param.name for param in self.input_params)})",
+            )
+        arguments = Arguments(args)
+        try:
+            binding = compiled.executable.bind(arguments.described)
+        except _core.DiagnosticError as error:
+            raise _core.DiagnosticError(at_caller(error.args[0])) from None
+        if faults := binding.diagnostics + arguments.faults:
+            session.judge([at_caller(fault) for fault in faults])
+        tensors, outputs = arguments.complete(binding)
+
+        started = time.perf_counter()
+        result = compiled.door.launch(binding, [tensor.data_ptr() for tensor in tensors], compiled.launch_options)
+        wall_ms = _milliseconds_since(started)
+        session.launches.append(
+            Launch(self._name, session.chip.name, binding.blocks, None, compiled.milliseconds, wall_ms)
+        )
+        arguments.write_back()
+        if printed := result.output:
+            sys.stdout.write(printed)
+        if (found := result.diagnostics) or not result.completed:
+            session.judge(found, completed=result.completed)
+        return outputs
+
+    def get_kernel_source(self) -> str:
+        from jumar._ascendc import emit_source
+
+        return emit_source(self.prepare().lowered)
+
+    def get_profiler(self, tensor_supply_type: TensorSupplyType = TensorSupplyType.Auto) -> Profiler:
+        return Profiler(self, tensor_supply_type)
+
+    def get_tuner_result(self) -> dict[str, Any]:
+        return {"latency": self.latency, "config": self.config, "ref_latency": self.ref_latency}
+
+    def __repr__(self) -> str:
+        return f"<kernel {self._name}({', '.join(param.name for param in self.input_params)})>"

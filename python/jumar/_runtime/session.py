@@ -1,0 +1,105 @@
+"""One run: its options, and the record of what was launched and found."""
+
+import contextlib
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from jumar import _core
+from jumar._runtime.diagnostics import is_silenced, show
+from jumar._runtime.options import Options
+
+__tracebackhide__ = True  # pytest leaves these frames out
+
+
+@dataclass(slots=True)
+class Launch:
+    kernel: str
+    soc: str
+    blocks: int
+    estimated_us: float | None
+    compile_ms: float
+    wall_ms: float
+
+
+def _places(diagnostic: _core.Diagnostic) -> Hashable:
+    """What makes two diagnostics one fault, though their numbers differ from launch to launch."""
+    places = tuple((label.loc.file, label.loc.line, label.loc.column) for label in diagnostic.labels)
+    return diagnostic.code, diagnostic.severity, places or diagnostic.message
+
+
+class Session:
+    def __init__(self, options: Options | None = None, *, quiet: bool = False) -> None:
+        self.configure(options or Options())
+        self.launches: list[Launch] = []
+        self.diagnostics: list[_core.Diagnostic] = []
+        self.call_failed = False  # a kernel call raised in `error` mode, whether or not the script caught it
+        self.under_pytest = False
+        self.quiet = quiet
+        self._seen: set[Hashable] = set()
+
+    def configure(self, options: Options) -> None:
+        self.options = options
+        self.chip = _core.find_chip(options.soc)
+        self.launch_options = _core.LaunchOptions(self.chip, options.hazards != "off", options.threads)
+        if options.max_steps is not None:
+            self.launch_options.max_steps = options.max_steps
+
+    def lower(self, kernel: _core.Kernel) -> tuple[_core.Kernel, list[_core.Diagnostic]]:
+        return _core.compile(kernel, self.chip, self.options.strict)
+
+    def record(self, diagnostics: Iterable[_core.Diagnostic]) -> None:
+        """Keeps and prints those that no earlier batch had."""
+        for diagnostic in [d for d in diagnostics if _places(d) not in self._seen]:
+            self._keep(diagnostic)
+
+    def record_fatal(self, diagnostic: _core.Diagnostic) -> None:
+        """Keeps and prints the cause of an exception, unless that very text has been seen."""
+        if str(diagnostic) not in self._seen:
+            self._keep(diagnostic)
+
+    @contextlib.contextmanager
+    def recording_errors(self) -> Iterator[None]:
+        """Records a diagnostic on its way to the script, which may catch it and say nothing."""
+        try:
+            yield
+        except _core.DiagnosticError as error:
+            self.record_fatal(error.args[0])
+            raise
+
+    def _keep(self, diagnostic: _core.Diagnostic) -> None:
+        self._seen |= {_places(diagnostic), str(diagnostic)}
+        self.diagnostics.append(diagnostic)
+        if not self.quiet:
+            show(diagnostic)
+
+    def judge(self, diagnostics: Sequence[_core.Diagnostic], *, completed: bool = True) -> None:
+        """Records what a step found, and raises if the options, or a launch that did not complete, call for it."""
+        stopped_by = [] if completed else [d for d in diagnostics if d.severity == "error"]
+        heard = [] if self.options.hazards == "off" else [d for d in diagnostics if not is_silenced(d)]
+        if not completed:
+            # Whatever stopped the launch cannot be silenced, and it cannot be told from the other errors.
+            heard = [d for d in heard if d.severity != "error"] + stopped_by
+        self.record(heard)
+        errors = [d for d in heard if d.severity == "error"]
+        if errors and (self.options.hazards == "error" or not completed):
+            self._seen.add(str(errors[0]))
+            raise _core.DiagnosticError(errors[0])
+        if not completed:
+            raise _core.DiagnosticError(_core.Diagnostic("internal", "the launch stopped without saying why"))
+
+
+_current = Session()
+
+
+def current_session() -> Session:
+    return _current
+
+
+@contextlib.contextmanager
+def using(session: Session) -> Iterator[Session]:
+    global _current
+    outer, _current = _current, session
+    try:
+        yield session
+    finally:
+        _current = outer

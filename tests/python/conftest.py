@@ -1,0 +1,33 @@
+"""Activates Jumar, and gives every test a session of its own.
+
+    def test_race(new_session):
+        session = new_session(hazards="warn")  # any option of `jumar run`; in force until the test ends
+        kernel(x)
+        assert [d.code for d in session.diagnostics] == ["race"]
+
+`session` is the one that a test starts with. It has the default options, so an error raises `jumar.DiagnosticError`,
+whose `args[0]` is the diagnostic. A kernel made earlier is compiled again for the session that it is called in.
+"""
+
+import contextlib
+
+import jumar
+import pytest
+import torch
+from jumar._runtime.options import Options
+from jumar._runtime.session import Session, using
+
+jumar.activate()
+
+
+@pytest.fixture
+def new_session():
+    with contextlib.ExitStack() as stack:
+        yield lambda **options: stack.enter_context(using(Session(Options(**options))))
+
+
+@pytest.fixture(autouse=True)
+def session(new_session):
+    torch.default_generator.manual_seed(0)
+    yield new_session()
+    torch.set_default_device(None)

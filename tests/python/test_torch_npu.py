@@ -1,0 +1,92 @@
+"""The vendor's operators, against their definitions written another way."""
+
+import jumar
+import pytest
+import torch
+import torch_npu
+from torch.nn import functional
+from torch.testing import assert_close
+
+
+def gradient(function, x, grad):
+    x = x.clone().requires_grad_()
+    return torch.autograd.grad(function(x), x, grad)[0]
+
+
+def test_swiglu_and_its_backward():
+    x, grad = torch.randn(3, 8).npu(), torch.randn(3, 4).npu()
+    assert_close(torch.ops.npu.npu_swiglu(x), x[:, :4] * x[:, :4].sigmoid() * x[:, 4:])
+    assert_close(torch.ops.npu.npu_swiglu_backward(grad, x), gradient(torch_npu.npu_swiglu, x, grad))
+
+
+@pytest.mark.parametrize("approximate", ["none", "tanh"])
+def test_gelu_backward(approximate):
+    x, grad = torch.randn(2, 9).npu()
+    expected = gradient(lambda x: torch_npu.npu_gelu(x, approximate), x, grad)
+    assert_close(torch_npu.npu_gelu_backward(grad, x, approximate=approximate), expected)
+
+
+def test_rms_norms():
+    x, y, gamma = torch.randn(3, 8), torch.randn(3, 8), torch.randn(8)
+    normed, rstd, total = torch_npu.npu_add_rms_norm(x, y, gamma)
+    assert_close(normed, functional.rms_norm(x + y, (8,), gamma, 1e-6))
+    assert_close(total * rstd * gamma, normed)
+
+
+@pytest.mark.parametrize(("mode", "quarter_turn"), [("half", [-3, -4, 1, 2]), ("interleave", [-2, 1, -4, 3])])
+def test_rotary_mul(mode, quarter_turn):
+    x = torch.tensor([1.0, 2, 3, 4])
+    assert torch_npu.npu_rotary_mul(x, torch.zeros(4), torch.ones(4), mode).tolist() == quarter_turn
+
+
+def test_dynamic_quant():
+    quantised, scale = torch_npu.npu_dynamic_quant(torch.tensor([[254.0, -100], [0, 0]]))
+    assert (quantised.tolist(), scale.tolist()) == ([[127, -50], [0, 0]], [2, 0])
+
+
+def test_cross_entropy():
+    x, target = torch.randn(3, 5), torch.tensor([4, 0, 2], dtype=torch.int32)
+    loss, log_prob, _, _ = torch_npu.npu_cross_entropy_loss(x, target, reduction="none")
+    assert_close(log_prob, x - x.exp().sum(1, keepdim=True).log())
+    assert_close(loss, -log_prob[range(3), target])
+
+
+def test_moe_permutation_and_its_inverse():
+    tokens = torch.tensor([[1.0], [2], [3]], requires_grad=True)
+    experts = torch.tensor([[2, 0], [1, 2], [0, 1]])
+    permuted, rows = torch_npu.npu_moe_token_permute(tokens, experts)
+    assert (permuted.flatten().tolist(), rows.tolist()) == ([1, 3, 2, 3, 1, 2], [4, 0, 2, 5, 1, 3])
+    assert_close(torch_npu.npu_moe_token_unpermute(permuted, rows, torch.full((3, 2), 0.5)), tokens)
+    clipped, _ = torch_npu.npu_moe_token_permute(tokens, experts, num_out_tokens=4)
+    torch_npu.npu_moe_token_unpermute(clipped, rows).sum().backward()
+    assert tokens.grad.flatten().tolist() == [1, 1, 2]
+
+
+@pytest.mark.parametrize("mode", [0, 3])
+def test_sparse_attention_over_pages_is_masked_attention(mode):
+    q, k, v = torch.randn(3, 4, 8), torch.randn(8, 1, 8), torch.randn(8, 1, 8)
+    picks = torch.tensor([[0, 6, 2], [1, 5, -1], [6, 3, 4]])
+    allowed = (picks[:, :, None] == torch.arange(8)).any(1)
+    mask = allowed.tril(7 - 3) if mode == 3 else allowed
+    expected = functional.scaled_dot_product_attention(q.transpose(0, 1), k[:, 0], v[:, 0], mask, scale=0.5)
+    out, _, _ = torch_npu.npu_sparse_flash_attention(
+        q,
+        *(x.view(2, 4, 1, 8).flip(0) for x in (k, v)),
+        picks[:, None],
+        0.5,
+        block_table=torch.tensor([[1, 0]]),
+        actual_seq_lengths_query=torch.tensor([3]),
+        actual_seq_lengths_kv=torch.tensor([7]),
+        layout_query="TND",
+        layout_kv="PA_BSND",
+        sparse_mode=mode,
+    )
+    assert_close(out, expected.transpose(0, 1))
+
+
+def test_what_is_missing_says_so():
+    with pytest.raises(AttributeError, match="does not implement `npu_nothing`"):
+        torch_npu.npu_nothing()
+    with pytest.raises(jumar.DiagnosticError, match="not-implemented") as caught:
+        torch_npu.npu_moe_token_permute(torch.ones(1, 1), torch.zeros(1), padded_mode=True)
+    assert caught.value.args[0].labels[0].loc.file == __file__
