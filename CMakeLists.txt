@@ -65,8 +65,16 @@ endif()
 
 # The doors onto the device.
 jumar_room(exec ir launch)
+jumar_room(ascendc exec)
+target_include_directories(jumar_ascendc PUBLIC include)
+target_link_libraries(jumar_ascendc PUBLIC ${CMAKE_DL_LIBS})
 
-set(JUMAR_CORE jumar_passes jumar_emit jumar_exec Threads::Threads)
+# The process that native kernels run in. They find the run-time library among its symbols.
+add_executable(jumar-worker src/worker/main.cpp)
+target_link_libraries(jumar-worker PRIVATE jumar_ascendc Threads::Threads)
+set_target_properties(jumar-worker PROPERTIES ENABLE_EXPORTS ON)
+
+set(JUMAR_CORE jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
 
 if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -77,6 +85,10 @@ if(SKBUILD)
   nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
   install(TARGETS _core LIBRARY DESTINATION jumar)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION jumar)
+  add_dependencies(_core_stub jumar-worker)
+  install(TARGETS jumar-worker RUNTIME DESTINATION jumar/libexec)
+  install(DIRECTORY include DESTINATION jumar)
+  install(FILES src/isa/op.h DESTINATION jumar/include/isa)
 endif()
 
 if(JUMAR_TESTS)

@@ -14,5 +14,6 @@ void bind_kernel(nb::module_& module);
 void bind_exec(nb::module_& module);
 void bind_builder(nb::module_& module);
 void bind_emit(nb::module_& module);
+void bind_native(nb::module_& module);
 
 }  // namespace jumar::bindings

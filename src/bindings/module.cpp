@@ -9,4 +9,5 @@ NB_MODULE(_core, module) {
   bind_exec(module);
   bind_builder(module);
   bind_emit(module);
+  bind_native(module);
 }

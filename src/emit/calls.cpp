@@ -130,6 +130,11 @@ class Speller {
   /// Operands, then any scalar, then any mode, then a count or else mask, repeat and strides.
   void lane_by_lane() {
     using namespace vec;
+    // Bytes are the one dtype in which every call takes its bits.
+    for (size_t i = 0; i < instr_.operands.size(); ++i) {
+      const bool holds_bits = spec_.form != Form::Cast && spec_.operands[i].dtypes.contains(DType::U8);
+      if (holds_bits && dtype_of(i) != DType::U8) call_.arguments[i] += ".ReinterpretCast<uint8_t>()";
+    }
     if (has(kScalar)) add(spec_.form == Form::Gather ? number(kScalar) : scalar(kScalar));
     if (spec_.form == Form::SelectScalar) add("SELMODE::VSEL_TENSOR_SCALAR_MODE");
     if (has(kMode)) {

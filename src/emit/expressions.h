@@ -25,6 +25,10 @@ class Expressions {
   std::string value(const ir::Expr& expr) { return print(expr, Need::Value).text; }
   /// `tensor[index]`, or the tensor alone from its start.
   std::string tensor(const ir::Element& element);
+  /// The float whose bits are the value of the C++ expression `bits`.
+  std::string from_bits(DType dtype, std::string_view bits) {
+    return call(Helper::BitCast, bits, scalar_type(dtype)).text;
+  }
 
   /// Those that the text so far calls.
   Helpers helpers() const { return helpers_; }

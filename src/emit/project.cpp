@@ -29,6 +29,16 @@ Launcher launcher(const ir::Kernel& kernel, const Entry& entry) {
   const std::string blocks = names.take("blocks");
 
   std::vector<std::string> declarations = declare(kernel, parameters, "uint8_t*");
+  Expressions expressions(names);
+  // The caller's compiler need not have 16-bit floats, so they are passed as their bits.
+  std::string conversions;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const auto* var = std::get_if<ir::VarId>(&parameters[i].param);
+    if (var == nullptr || !is_float(kernel[*var].dtype) || kernel[*var].dtype == DType::F32) continue;
+    const std::string bits = names.take(parameters[i].name + "_bits");
+    conversions += cat("  const ", declarations[i], " = ", expressions.from_bits(kernel[*var].dtype, bits), ";\n");
+    declarations[i] = "uint16_t " + bits;
+  }
   declarations.insert(declarations.begin(), "void* " + stream);
   const auto signature = [&](std::string_view tail) {
     return join(wrap("extern \"C\" void launch_" + entry.name, declarations, tail, 0), "\n");
@@ -40,16 +50,15 @@ Launcher launcher(const ir::Kernel& kernel, const Entry& entry) {
     arguments.push_back(parameter.name);
   }
 
-  Expressions expressions(names);
   const std::string count = expressions.value(kernel.blocks * entry.launched_per_block);
   const std::string call = cat("::", entry.name, "<<<", blocks, ", nullptr, ", stream, ">>>");
   return {
       .header = cat("#pragma once\n\n#include <cstdint>\n\n// Queues `", entry.name, "` on an aclrtStream. ",
                     "Tensors are contiguous, in device memory:\n", tensors, signature(";"), '\n'),
       .source = cat("#include \"", entry.name, ".cpp\"\n#include \"launch.h\"\n\nnamespace host {\n\n",
-                    define(expressions.helpers(), "inline"), signature(" {"), "\n  const int64_t ", blocks, " = ",
-                    count, ";\n  if (", blocks, " <= 0) return;\n  ", join(wrap(call, arguments, ";", 2), "\n  "),
-                    "\n}\n\n}  // namespace host\n"),
+                    define(expressions.helpers(), "inline"), signature(" {"), '\n', conversions, "  const int64_t ",
+                    blocks, " = ", count, ";\n  if (", blocks, " <= 0) return;\n  ",
+                    join(wrap(call, arguments, ";", 2), "\n  "), "\n}\n\n}  // namespace host\n"),
   };
 }
 

@@ -1,0 +1,15 @@
+/// Ascend C's basic API for a host compiler. Each call becomes an instruction of Jumar's virtual NPU.
+///
+/// Names and parameter order are the vendor's. Fields are held wider than the chip's, so that a value that would wrap
+/// there is reported instead. A source is compiled once for each kind of core: with JUMAR_CUBE_CORE defined, and
+/// without.
+#pragma once
+
+#include "jumar/copy.h"
+#include "jumar/cube.h"
+#include "jumar/language.h"
+#include "jumar/sync.h"
+#include "jumar/system.h"
+#include "jumar/tensor.h"
+#include "jumar/vector.h"
+#include "jumar/vector_across.h"

@@ -1,0 +1,41 @@
+"""Runs a lowered kernel as Ascend C."""
+
+import atexit
+import functools
+import os
+from collections.abc import Sequence
+
+from jumar import _core
+from jumar._ascendc import toolchain
+from jumar._ascendc.emit import quote
+
+# Absolute, so that debug information does not depend on the working directory.
+_SOURCE_NAME = "/emitted/kernel.cpp"
+
+
+@functools.cache
+def _workers() -> _core.Workers:
+    atexit.register(_workers.cache_clear)
+    return _core.Workers(str(toolchain.INSTALLED / "libexec" / "jumar-worker"))
+
+
+class NativeExecutable:
+    """Launches as `_core.Executable` does, with a binding from one."""
+
+    def __init__(self, kernel: _core.Kernel) -> None:
+        self._kernel = kernel
+        self._build()
+
+    def _build(self) -> None:
+        source = _core.emit_source(self._kernel, quote)
+        unit = f'#line 1 "{_SOURCE_NAME}"\n{source.text}#include "jumar/entry.h"\nJUMAR_ENTRY({source.entry})\n'
+        self._libraries = toolchain.build(unit, cube=source.cube, vector=source.vectors > 0, loc=self._kernel.loc)
+        cube, vector = (self._libraries.get(core, "") for core in ("cube", "vector"))
+        self._built = _core.EmittedKernel(self._kernel, source, _SOURCE_NAME, cube, vector)
+
+    def launch(
+        self, binding: _core.Binding, addresses: Sequence[int], options: _core.LaunchOptions
+    ) -> _core.LaunchResult:
+        if not all(map(os.path.exists, self._libraries.values())):  # someone has emptied the cache
+            self._build()
+        return self._built.launch(_workers(), binding, addresses, options)

@@ -1,0 +1,60 @@
+/// A compiled kernel as a program of the device, in this process. program.cpp is the other side of include/jumar/abi.h.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <span>
+
+#include "ascendc/kernel.h"
+#include "jumar/abi.h"
+#include "launch/launch.h"
+
+namespace jumar::ascendc {
+
+/// A loaded kernel library.
+class Library {
+ public:
+  /// Throws a DiagnosticError if it cannot be loaded.
+  explicit Library(const std::string& path);
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+  ~Library();
+
+  abi::Entry* entry() const { return entry_; }
+  uintptr_t base() const { return base_; }
+
+ private:
+  void* handle_;
+  abi::Entry* entry_ = nullptr;
+  uintptr_t base_ = 0;
+};
+
+class NativeProgram final : public device::Program {
+ public:
+  /// `libraries` is by CoreKind. All of these must outlive the program.
+  NativeProgram(const NativeKernel& kernel, std::array<const Library*, 2> libraries,
+                std::span<const Argument> arguments, std::span<const LaunchTensor> tensors);
+
+  device::BlockShape shape() const override { return kernel_.shape; }
+  device::Language language() const override { return kernel_.language; }
+  void run(device::Core& core) const override;
+  device::SiteInfo describe(Site site) const override;
+
+  LaunchResult launch(int blocks, const LaunchOptions& options) const;
+  std::span<const LaunchTensor> tensors() const { return tensors_; }
+
+ private:
+  const NativeKernel& kernel_;
+  std::array<const Library*, 2> libraries_;
+  std::span<const LaunchTensor> tensors_;
+  std::vector<uint64_t> slots_;
+
+  mutable std::mutex mutex_;
+  mutable std::map<Site, device::SiteInfo> described_;
+};
+
+/// For a signal handler: the site of `code` if it is in the kernel that this thread is running, else where that
+/// kernel was last seen, else 0.
+Site site_of_fault(const void* code);
+
+}  // namespace jumar::ascendc

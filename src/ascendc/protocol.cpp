@@ -1,0 +1,172 @@
+#include "ascendc/protocol.h"
+
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "support/check.h"
+
+namespace jumar::ascendc {
+namespace {
+
+struct Header {
+  MessageKind kind;
+  uint64_t bytes;
+};
+
+/// Repeats `step`, a send or a receive, until all `size` bytes have gone through.
+template <typename Step>
+bool move_all(size_t size, Step step) {
+  for (size_t done = 0; done < size;) {
+    const ssize_t moved = step(done, size - done);
+    if (moved > 0) {
+      done += moved;
+    } else if (moved == 0 || errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool send_all(int socket, const void* data, size_t size) {
+  return move_all(size, [&](size_t done, size_t rest) {
+    return send(socket, static_cast<const char*>(data) + done, rest, MSG_NOSIGNAL);
+  });
+}
+
+bool receive_all(int socket, void* data, size_t size) {
+  return move_all(size,
+                  [&](size_t done, size_t rest) { return recv(socket, static_cast<char*>(data) + done, rest, 0); });
+}
+
+/// Walks a value in either direction, so that each type lists its members once.
+class Archive {
+ public:
+  Archive() = default;
+  explicit Archive(std::string_view bytes) : reading_(true), unread_(bytes) {}
+
+  template <typename... Values>
+  void operator()(Values&... values) {
+    (walk(values), ...);
+  }
+  std::string written() && { return std::move(written_); }
+
+ private:
+  void raw(void* data, size_t size) {
+    if (reading_) {
+      JUMAR_CHECK(size <= unread_.size(), "a message is cut short");
+      std::memcpy(data, unread_.data(), size);
+      unread_.remove_prefix(size);
+    } else {
+      written_.append(static_cast<const char*>(data), size);
+    }
+  }
+
+  template <typename Sequence>
+  void length(Sequence& sequence) {
+    size_t size = sequence.size();
+    walk(size);
+    if (reading_) sequence.resize(size);
+  }
+
+  template <typename T>
+    requires std::is_arithmetic_v<T> || std::is_enum_v<T>
+  void walk(T& value) {
+    raw(&value, sizeof value);
+  }
+  void walk(std::string& text) {
+    length(text);
+    raw(text.data(), text.size());
+  }
+  template <typename T>
+  void walk(std::vector<T>& items) {
+    length(items);
+    for (T& item : items) walk(item);
+  }
+  template <typename T, size_t N>
+  void walk(std::array<T, N>& items) {
+    for (T& item : items) walk(item);
+  }
+
+  void walk(SourceLoc& loc) {
+    std::string file(loc.file);
+    (*this)(file, loc.line, loc.column, loc.end_column);
+    if (reading_) loc.file = intern_path(file);
+  }
+  void walk(const Chip*& chip) {
+    std::string name(chip->name);
+    walk(name);
+    if (reading_) chip = &find_chip(name);
+  }
+  void walk(Label& label) { (*this)(label.loc, label.text); }
+  void walk(Diagnostic& value) {
+    auto& [code, severity, message, labels, notes, help] = value;
+    (*this)(code, severity, message, labels, notes, help);
+  }
+  void walk(LineOrigin& origin) { (*this)(origin.loc, origin.operands, origin.loaded); }
+  void walk(NativeKernel& value) {
+    auto& [loc, libraries, shape, language, generated_file, origins] = value;
+    (*this)(loc, libraries, shape.cube, shape.vectors, language, generated_file, origins);
+  }
+  void walk(Argument& argument) { (*this)(argument.is_tensor, argument.value); }
+
+  // Structured bindings stop the build when one of these gains a member that would otherwise stay behind.
+  void walk(LaunchTensor& value) {
+    auto& [name, data, bytes, dtype, shape, role, loc] = value;
+    (*this)(name, bytes, dtype, shape, role, loc);
+  }
+  void walk(LaunchOptions& value) {
+    auto& [chip, check_hazards, threads, max_steps, interrupted] = value;
+    (*this)(chip, check_hazards, threads, max_steps);
+  }
+  void walk(LaunchResult& value) {
+    auto& [diagnostics, output, completed, interrupted] = value;
+    (*this)(diagnostics, output, completed, interrupted);
+  }
+  void walk(Request& value) {
+    auto& [kernel, blocks, arguments, tensors, offsets, shared_bytes, options] = value;
+    (*this)(kernel, blocks, arguments, tensors, offsets, shared_bytes, options);
+  }
+
+  bool reading_ = false;
+  std::string_view unread_;
+  std::string written_;
+};
+
+template <typename T>
+std::string write(const T& value) {
+  Archive archive;
+  archive(const_cast<T&>(value));  // writing changes nothing
+  return std::move(archive).written();
+}
+
+template <typename T>
+T read(std::string_view bytes) {
+  T value;
+  Archive archive(bytes);
+  archive(value);
+  return value;
+}
+
+}  // namespace
+
+bool send_message(int socket, MessageKind kind, std::string_view bytes) {
+  const Header header{kind, bytes.size()};
+  return send_all(socket, &header, sizeof header) && send_all(socket, bytes.data(), bytes.size());
+}
+
+std::optional<Message> receive_message(int socket) {
+  Header header{};
+  if (!receive_all(socket, &header, sizeof header)) return std::nullopt;
+  Message message{header.kind, std::string(header.bytes, '\0')};
+  if (!receive_all(socket, message.bytes.data(), header.bytes)) return std::nullopt;
+  return message;
+}
+
+std::string encode(const Request& request) { return write(request); }
+std::string encode(const LaunchResult& result) { return write(result); }
+Request decode_request(std::string_view bytes) { return read<Request>(bytes); }
+LaunchResult decode_result(std::string_view bytes) { return read<LaunchResult>(bytes); }
+
+}  // namespace jumar::ascendc

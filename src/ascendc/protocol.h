@@ -1,0 +1,44 @@
+/// What passes between a caller and its worker process. Both ends come from one build, so the encoding has no version.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "ascendc/kernel.h"
+#include "launch/launch.h"
+
+namespace jumar::ascendc {
+
+struct Request {
+  NativeKernel kernel;
+  int blocks = 0;
+  std::vector<Argument> arguments;
+  std::vector<LaunchTensor> tensors;  ///< Their `data` is not sent.
+  std::vector<uint64_t> offsets;      ///< Of each tensor in the shared memory.
+  uint64_t shared_bytes = 0;
+  LaunchOptions options;  ///< Without `interrupted`: the caller ends the worker instead.
+};
+
+/// The last words of a worker. Plain data, so that a signal handler can send it.
+struct Crash {
+  int signal = 0;
+  Site site = 0;
+};
+
+enum class MessageKind : uint64_t { Request, Result, Crash };
+struct Message {
+  MessageKind kind;
+  std::string bytes;
+};
+
+/// False if the other end has gone. Safe in a signal handler.
+bool send_message(int socket, MessageKind kind, std::string_view bytes);
+/// None if the other end has gone.
+std::optional<Message> receive_message(int socket);
+
+std::string encode(const Request& request);
+std::string encode(const LaunchResult& result);
+Request decode_request(std::string_view bytes);
+LaunchResult decode_result(std::string_view bytes);
+
+}  // namespace jumar::ascendc

@@ -1,0 +1,113 @@
+/// jumar-worker SOCKET MEMORY: runs native kernels for the process that started it, until that closes the socket.
+#include <poll.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <charconv>
+#include <csignal>
+#include <cstdio>
+#include <thread>
+
+#include "ascendc/program.h"
+#include "ascendc/protocol.h"
+#include "ascendc/shared_memory.h"
+
+namespace jumar::ascendc {
+namespace {
+
+int caller = -1;
+
+const void* faulting_code([[maybe_unused]] const ucontext_t& context) {
+#if defined(__x86_64__)
+  return std::bit_cast<const void*>(context.uc_mcontext.gregs[REG_RIP]);
+#elif defined(__aarch64__)
+  return std::bit_cast<const void*>(context.uc_mcontext.pc);
+#else
+  return nullptr;
+#endif
+}
+
+void report_crash(int signal, siginfo_t* /*info*/, void* context) {
+  static std::atomic_flag reported;
+  while (reported.test_and_set()) pause();
+  const Crash crash{signal, site_of_fault(faulting_code(*static_cast<ucontext_t*>(context)))};
+  send_message(caller, MessageKind::Crash, {reinterpret_cast<const char*>(&crash), sizeof crash});
+  _exit(1);
+}
+
+void catch_crashes() {
+  struct sigaction action{};
+  action.sa_sigaction = report_crash;
+  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP}) sigaction(signal, &action, nullptr);
+}
+
+/// Even in the middle of a kernel, and however the caller ends.
+void exit_with_caller() {
+  std::thread([] {
+    for (pollfd hangup{caller, POLLRDHUP}; poll(&hangup, 1, -1) <= 0;) {
+    }
+    _exit(0);
+  }).detach();
+}
+
+class Server {
+ public:
+  explicit Server(Descriptor memory) : memory_(std::move(memory)) {}
+
+  LaunchResult serve(Request request) {
+    try {
+      return run(request);
+    } catch (const DiagnosticError& error) {
+      return {.diagnostics = {error.diagnostic()}, .completed = false};
+    } catch (const std::exception& error) {
+      return {.diagnostics = {{.code = Code::Internal, .message = error.what()}}, .completed = false};
+    }
+  }
+
+ private:
+  static constexpr size_t kMostLibraries = 256;
+
+  LaunchResult run(Request& request) {
+    memory_.map(request.shared_bytes);
+    for (size_t i = 0; i < request.tensors.size(); ++i) request.tensors[i].data = memory_.data() + request.offsets[i];
+
+    if (loaded_.size() >= kMostLibraries) loaded_.clear();
+    std::array<const Library*, 2> libraries{};
+    for (size_t i = 0; i < libraries.size(); ++i) {
+      const std::string& path = request.kernel.libraries[i];
+      if (!path.empty()) libraries[i] = &loaded_.try_emplace(path, path).first->second;
+    }
+    return NativeProgram(request.kernel, libraries, request.arguments, request.tensors)
+        .launch(request.blocks, request.options);
+  }
+
+  SharedMemory memory_;
+  std::map<std::string, Library> loaded_;
+};
+
+int descriptor(std::string_view text) {
+  int number = -1;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+}  // namespace
+}  // namespace jumar::ascendc
+
+int main(int count, char** words) {
+  using namespace jumar::ascendc;
+  if (count != 3 || descriptor(words[1]) < 0 || descriptor(words[2]) < 0) {
+    std::fputs("jumar-worker is started by Jumar itself: see `jumar run --via ascendc`\n", stderr);
+    return 2;
+  }
+  caller = descriptor(words[1]);
+  catch_crashes();
+  exit_with_caller();
+  Server server{Descriptor(descriptor(words[2]))};
+  while (const std::optional<Message> message = receive_message(caller)) {
+    send_message(caller, MessageKind::Result, encode(server.serve(decode_request(message->bytes))));
+  }
+  return 0;
+}
