@@ -12,6 +12,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 build: build/.installed
 	@cmake --build build --target _core_stub
 	@cmake --install build --prefix "$(SITE)" >/dev/null
+	@cp -p build/_core.pyi python/jumar/  # mypy and editors look for it beside the source
 
 build-tests: build
 	@scripts/prerequisites test

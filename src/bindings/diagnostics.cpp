@@ -81,7 +81,9 @@ void bind_diagnostics(nb::module_& module) {
     return names;
   });
 
-  PyObject* error_type = PyErr_NewException("jumar._core.DiagnosticError", nullptr, nullptr);
+  // Named after the module, or the stub generator takes it for a foreign type and leaves it out.
+  const std::string error_name = std::string(PyModule_GetName(module.ptr())) + ".DiagnosticError";
+  PyObject* error_type = PyErr_NewException(error_name.c_str(), nullptr, nullptr);
   module.attr("DiagnosticError") = nb::handle(error_type);
   nb::register_exception_translator(translate, error_type);
 }

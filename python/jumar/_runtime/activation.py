@@ -1,9 +1,11 @@
 """Supplies `tilelang`, `torch_npu` and the `npu` device to this process."""
 
 import atexit
+import dataclasses
 import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
+from typing import Any
 
 from jumar._runtime.options import Hazards, Options, Via
 from jumar._runtime.report import begin_report, write_report
@@ -56,7 +58,8 @@ def activate(
     """
     session = current_session()
     given = {"soc": soc, "hazards": hazards, "strict": strict, "via": via, "threads": threads, "max_steps": max_steps}
-    options = Options(**vars(session.options) | {name: value for name, value in given.items() if value is not None})
+    changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    options = dataclasses.replace(session.options, **changes)
     install()
     session.configure(options)
     if report is not None:

@@ -55,8 +55,8 @@ def _cover_backward(mode: NpuMode) -> None:
             gradients = tuple(g.to("npu") if isinstance(g, torch.Tensor) else g for g in gradients)
         return apply(node, *gradients)  # type: ignore[no-untyped-call]
 
-    torch.autograd._engine_run_backward = run_backward_in_mode  # type: ignore[attr-defined]
-    node_type.apply = apply_to_placed_gradients  # type: ignore[method-assign,assignment]
+    torch.autograd._engine_run_backward = run_backward_in_mode  # type: ignore[attr-defined,assignment]
+    node_type.apply = apply_to_placed_gradients  # type: ignore[method-assign]
 
 
 def _cover_generators() -> None:

@@ -110,7 +110,7 @@ def _getter(name: str) -> Any:
 def _handlers() -> dict[Any, Handler]:
     card = torch.device("npu", 0)
     return {
-        **dict.fromkeys(_device._device_constructors(), _construct),  # type: ignore[no-untyped-call]
+        **dict.fromkeys(_device._device_constructors(), _construct),
         **dict.fromkeys(PRODUCTS, lambda func, args, kwargs: _inherit(widened(func, args, kwargs), args, kwargs)),
         Tensor.to: _to,
         Tensor.type_as: _to,

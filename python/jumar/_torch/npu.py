@@ -119,7 +119,7 @@ class Stream:
     __init__ = synchronize = wait_event = wait_stream = _nothing_to_do
 
 
-_STREAM = Stream()
+_STREAM: Stream = Stream()
 
 
 def current_stream(device: object = None) -> Stream:

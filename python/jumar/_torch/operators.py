@@ -140,7 +140,7 @@ def npu_moe_token_unpermute(
     with_zero_row = functional.pad(_wide(permuted_tokens), (0, 0, 0, 1))
     rows = with_zero_row[sorted_indices.flatten().long().clamp(max=len(permuted_tokens))]
     if probs is not None:
-        rows = (rows.unflatten(0, probs.shape) * _wide(probs).unsqueeze(-1)).sum(1)
+        rows = (torch.unflatten(rows, 0, probs.shape) * _wide(probs).unsqueeze(-1)).sum(1)
     return rows.to(permuted_tokens.dtype)
 
 
@@ -163,7 +163,7 @@ def _attend_sparsely(q: Tensor, k: Tensor, v: Tensor, picks: Tensor, scale: floa
     last = torch.arange(len(k) - len(q), len(k), device=q.device)[:, None, None] if causal else len(k) - 1
     hidden = (picks < 0) | (picks > last)
     picked = picks.clamp(0, len(k) - 1), torch.arange(k.shape[1], device=q.device)[:, None]
-    scores = _wide(q).unflatten(1, (k.shape[1], -1)) @ _wide(k[picked]).mT * scale
+    scores = torch.unflatten(_wide(q), 1, (k.shape[1], -1)) @ _wide(k[picked]).mT * scale
     weights = scores.masked_fill(hidden[:, :, None], -math.inf).softmax(-1).nan_to_num(0)
     return (weights @ _wide(v[picked])).flatten(1, 2).to(q.dtype)
 
