@@ -1,11 +1,12 @@
 #include "launch/launch.h"
 
 #include <algorithm>
-#include <memory>
+#include <optional>
 
 #include "device/device.h"
 #include "device/thread_pool.h"
 #include "hazards/faults.h"
+#include "hazards/races.h"
 #include "support/check.h"
 
 namespace jumar {
@@ -21,16 +22,23 @@ class Launcher {
 
   device::RunResult run() {
     const int threads = std::min(options_.threads > 0 ? options_.threads : device::available_processors(), blocks_);
-    device::RunResult result = attempt({.threads = threads, .checked = options_.check_hazards});
-    if (result.outcome == Outcome::NeedsOneThread) result = attempt({.checked = options_.check_hazards});
-    return result;
+    device::RunResult result = attempt({.threads = threads});
+    if (result.outcome == Outcome::NeedsOneThread) result = attempt({});
+    if (result.outcome != Outcome::Completed || !suspects_polls_) return result;
+
+    // A poll whose store ran first looks like any racy read. With the cores in reverse order, it has to wait.
+    device::RunResult probe = attempt({.probe = true});
+    if (probe.outcome == Outcome::Interrupted) return probe;
+    std::vector<Site> polls;
+    std::set_union(result.polls.begin(), result.polls.end(), probe.polls.begin(), probe.polls.end(),
+                   std::back_inserter(polls));
+    return attempt({.polls = polls});
   }
 
  private:
   struct Plan {
     int threads = 1;
-    bool checked = true;
-    bool reversed = false;
+    bool probe = false;  ///< In reverse order and unobserved, only to see which reads wait.
     std::span<const Site> polls;
   };
 
@@ -48,16 +56,24 @@ class Launcher {
                                   .parallel = plan.threads > 1,
                                   .max_steps = options_.max_steps,
                                   .polls = plan.polls};
-    hazards::FaultReporter faults(view, plan.checked);
+    const device::RunOptions run_options{
+        .checked = options_.check_hazards, .reversed = plan.probe, .interrupted = options_.interrupted};
+    if (plan.probe) return device::run(view, gm_, {}, run_options);
+
+    hazards::FaultReporter faults(view, options_.check_hazards);
     std::vector<device::Observer*> observers = {&faults};
-    return device::run(view, gm_, observers,
-                       {.checked = plan.checked, .reversed = plan.reversed, .interrupted = options_.interrupted});
+    std::optional<hazards::RaceChecker> races;
+    if (options_.check_hazards) observers.push_back(&races.emplace(view));
+    device::RunResult result = device::run(view, gm_, observers, run_options);
+    suspects_polls_ = races && races->suspects_polls();
+    return result;
   }
 
   const device::Program& program_;
   int blocks_;
   const LaunchOptions& options_;
   device::GlobalMemory gm_;
+  bool suspects_polls_ = false;
 };
 
 bool has_error(const device::RunResult& result, Code code) {

@@ -1,0 +1,105 @@
+#include "hazards/races.h"
+
+namespace jumar::hazards {
+namespace {
+
+using namespace device;
+
+bool orders_itself(const Instruction& mmad) {
+  return (mmad.fields[mmad::kM] / kFractalRows) * (mmad.fields[mmad::kN] / kFractalRows) >= kMmadSelfOrderingFractals;
+}
+
+}  // namespace
+
+RaceChecker::RaceChecker(const LaunchView& launch) : launch_(launch), blocks_(launch.slots), gm_(launch) {}
+
+void RaceChecker::CoreRecord::forget_local_uses() {
+  for (auto* memories : {&reads, &writes}) {
+    for (Uses& uses : *memories) {
+      for (const Pipe pipe : uses.pipes) uses.by_pipe[static_cast<int>(pipe)].clear();
+      uses.pipes = {};
+    }
+  }
+}
+
+void RaceChecker::begin_block(const BlockView& block) {
+  std::unique_ptr<BlockRecord>& record = blocks_[block.slot];
+  if (!record) record = std::make_unique<BlockRecord>();
+  record->signals.clear();
+  for (int index = launch_.shape.cube ? 0 : 1; index <= launch_.shape.vectors; ++index) {
+    record->cores[index].order.begin(core_of(block.block, index));
+    record->cores[index].forget_local_uses();
+  }
+}
+
+inline void RaceChecker::check_local(const CoreView& core, Mem mem, Uses& uses, const Clock& clock,
+                                     const Touch& touch) const {
+  for (const Pipe pipe : uses.pipes) {
+    const int lane = static_cast<int>(pipe);
+    if (uses.newest[lane] <= clock[lane] || (pipe == Pipe::S && touch.pipe == Pipe::S)) continue;
+    if (const Touch* earlier = uses.by_pipe[lane].newest_conflict(touch.span, clock[lane])) [[unlikely]] {
+      report(launch_, {Conflict::Race, mem, *earlier, touch}, core.findings);
+    }
+  }
+}
+
+void RaceChecker::execute(const CoreView& core, const Execution& execution) {
+  const Instruction& instruction = execution.instruction;
+  const Pipe pipe = execution.pipe;
+  const int index = index_of(core.id);
+  CoreRecord& record = blocks_[core.slot]->cores[index];
+  // An Mmad this large neither overtakes nor is overtaken: it is as good as a barrier on both sides.
+  const bool large_mmad = instruction.op == Op::Mmad && orders_itself(instruction);
+  if (large_mmad) record.order.barrier(pipe);
+  if (instruction.op == Op::GetValue && !reads_scalars_.load(std::memory_order_relaxed)) reads_scalars_ = true;
+
+  Touch touch{.time = record.order.issue(pipe),
+              .site = instruction.site,
+              .trips = instruction.trips,
+              .block = static_cast<uint16_t>(core.id.block),
+              .core = static_cast<uint8_t>(index),
+              .pipe = pipe};
+  // An operand that has left its buffer is reported already, and would only race with its neighbours.
+  const auto for_each_span = [&](auto visit) {
+    for (const Span& span : execution.footprint) {
+      if ((execution.strayed >> span.operand & 1) != 0) continue;
+      touch.span = span;
+      visit(instruction.operands[span.operand].mem, span.access != Access::Read);
+    }
+  };
+  for_each_span([&](Mem mem, bool writes) {
+    if (mem == Mem::GM) return gm_.check(core, execution, touch, record.order);
+    check_local(core, mem, record.writes[static_cast<int>(mem)], record.order.clock(pipe), touch);
+    if (writes) check_local(core, mem, record.reads[static_cast<int>(mem)], record.order.clock(pipe), touch);
+  });
+  for_each_span([&](Mem mem, bool writes) {
+    if (mem == Mem::GM) return gm_.record(core, execution, touch, record.order);
+    Uses& uses = (writes ? record.writes : record.reads)[static_cast<int>(mem)];
+    uses.pipes.insert(pipe);
+    uses.newest[static_cast<int>(pipe)] = touch.time;
+    uses.by_pipe[static_cast<int>(pipe)].add(touch);
+  });
+  // A cube core has no flags from S: there, issuing is all that orders later work after a scalar access.
+  if (large_mmad || (pipe == Pipe::S && core.id.kind == CoreKind::Cube)) record.order.barrier(pipe);
+}
+
+void RaceChecker::control(const CoreView& core, const Control& control) {
+  const Instruction& instruction = control.instruction;
+  BlockRecord& block = *blocks_[core.slot];
+  CoreRecord& record = block.cores[index_of(core.id)];
+  Signals& signals = control.signal.global ? global_signals_ : block.signals;
+  switch (instruction.op) {
+    case Op::SetFlag: return record.order.set_flag(instruction);
+    case Op::WaitFlag: return record.order.wait_flag(instruction);
+    case Op::PipeBarrier:
+      if (instruction.choice<Pipe>(barrier::kPipe) == Pipe::All) record.forget_local_uses();
+      return record.order.barrier(instruction.choice<Pipe>(barrier::kPipe));
+    case Op::CrossCoreSetFlag:
+      return record.order.set_cross_flag(instruction.choice<Pipe>(cross::kPipe), control.signal, signals);
+    case Op::CrossCoreWaitFlag: return record.order.wait_cross_flag(control.signal, signals);
+    case Op::CleanDataCache: gm_.clean_cache(core); return record.order.clean_cache();
+    default: return;
+  }
+}
+
+}  // namespace jumar::hazards
