@@ -28,13 +28,14 @@ GmRaces::GmRaces(const LaunchView& launch)
     : launch_(launch), cores_(size_t{kCoresPerBlock} * launch.slots), ended_(launch.gm.allocations().size()) {}
 
 History& GmRaces::history_in(Streams& streams, int core_key, int lane, Use use) {
-  for (Stream& stream : streams) {
-    if (stream.lane == lane && stream.use == use) {
-      stream.core_key = core_key;
-      return stream.history;
-    }
-  }
-  return streams.emplace_back(Stream{core_key, lane, use}).history;
+  // Sorted, so that the order of reports does not depend on which blocks had the slot before.
+  auto stream = std::find_if(streams.begin(), streams.end(), [&](const Stream& other) {
+    return std::pair(other.lane, other.use) >= std::pair(lane, use);
+  });
+  if (stream == streams.end() || stream->lane != lane || stream->use != use)
+    stream = streams.insert(stream, {core_key, lane, use});
+  stream->core_key = core_key;
+  return stream->history;
 }
 
 void GmRaces::end_block(const BlockView& block) {
@@ -162,7 +163,6 @@ bool GmRaces::reads_own_twin(const Subject& subject, const Touch& read, const To
   if (of_reader.empty()) return false;
   for (Stream& stream : of_reader[subject.allocation]) {
     if (stream.use != Use::Write || stream.lane != static_cast<int>(write.pipe)) continue;
-    // Searching may fold the history's index but never moves its log, so the caller's walk over it is safe.
     const Touch* twin = stream.history.newest_conflict(write.span, 0);
     return twin != nullptr && twin->site == write.site && same_bytes(twin->span, write.span) && twin->time < read.time;
   }
