@@ -48,6 +48,8 @@ jumar_room(isa support)
 jumar_room(ir isa)
 jumar_room(passes ir)
 jumar_room(emit ir)
+# Lowering a kernel takes milliseconds either way, and these are half of the build.
+target_compile_options(jumar_passes PRIVATE $<$<CONFIG:Release>:-O1>)
 
 # The judge. It shares nothing with the compiler but the instruction table.
 jumar_room(device isa)

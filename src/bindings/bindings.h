@@ -11,6 +11,7 @@ void bind_diagnostics(nb::module_& module);
 void bind_chips(nb::module_& module);
 void bind_instructions(nb::module_& module);
 void bind_kernel(nb::module_& module);
+void bind_compile(nb::module_& module);
 void bind_exec(nb::module_& module);
 void bind_builder(nb::module_& module);
 void bind_emit(nb::module_& module);

@@ -6,6 +6,7 @@ NB_MODULE(_core, module) {
   bind_chips(module);
   bind_instructions(module);
   bind_kernel(module);
+  bind_compile(module);
   bind_exec(module);
   bind_builder(module);
   bind_emit(module);

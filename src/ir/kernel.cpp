@@ -34,19 +34,29 @@ Region Kernel::whole(BufferId id) const {
   return {id, std::vector<Expr>(shape.size(), 0), shape};
 }
 
+std::pair<int64_t, int64_t> Kernel::padded_matrix(BufferId id) const {
+  const Buffer& buffer = (*this)[id];
+  const auto extent = [&](size_t from_end) {
+    return from_end <= buffer.shape.size() ? buffer.shape[buffer.shape.size() - from_end].as_int().value() : 1;
+  };
+  if (buffer.mem != Mem::L0C)
+    return {round_up(extent(2), square_side(buffer.dtype)), round_up(extent(1), square_side(buffer.dtype))};
+  // A product's columns are those of its right operand.
+  return {round_up(extent(2), kFractalRows),
+          round_up(extent(1), square_side(is_float(buffer.dtype) ? DType::F16 : DType::I8))};
+}
+
 int64_t Kernel::storage_bytes(BufferId id) const {
   const Buffer& buffer = (*this)[root(id)];
-  const int64_t size = size_of(buffer.dtype);
-  const int64_t rank = std::ssize(buffer.shape);
-  const bool fractal = buffer.mem != Mem::UB;
-  // Transposing loads move squares, so both sides are padded to whole squares.
-  const int64_t side = buffer.mem == Mem::L0C ? kFractalRows : std::max<int64_t>(kFractalRows, kBlockBytes / size);
-  int64_t elements = fractal && rank < 2 ? side : 1;
-  for (int64_t axis = 0; axis < rank; ++axis) {
-    const int64_t extent = buffer.shape[axis].as_int().value();
-    elements *= fractal && axis >= rank - 2 ? round_up(extent, side) : extent;
+  size_t plain_axes = buffer.shape.size();
+  int64_t elements = 1;
+  if (buffer.mem != Mem::UB) {
+    const auto [rows, columns] = padded_matrix(root(id));
+    elements = rows * columns;
+    plain_axes -= std::min<size_t>(plain_axes, 2);
   }
-  return round_up(elements * size, kBlockBytes);
+  for (size_t axis = 0; axis < plain_axes; ++axis) elements *= buffer.shape[axis].as_int().value();
+  return round_up(elements * size_of(buffer.dtype), kBlockBytes);
 }
 
 DType Kernel::scalar_dtype(const Instr& instr, int field) const {
@@ -61,7 +71,7 @@ std::optional<Pipe> Kernel::pipe(const Instr& instr) const {
 }
 
 std::string_view name_of(BufferRole role) {
-  constexpr std::string_view kNames[] = {"input", "output", "workspace", "local", "scratch"};
+  constexpr std::string_view kNames[] = {"input", "output", "workspace", "local", "transient", "scratch"};
   return kNames[static_cast<int>(role)];
 }
 

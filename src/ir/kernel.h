@@ -21,6 +21,7 @@ enum class BufferRole : uint8_t {
   Output,     ///< A GM parameter that the host allocates and returns.
   Workspace,  ///< A GM parameter that the host allocates and drops. The compiler may append some of its own.
   Local,      ///< On chip, declared by the user.
+  Transient,  ///< Local, and known to carry no value round the loops that hold all its uses.
   Scratch,    ///< On chip, made by the compiler.
 };
 
@@ -35,7 +36,14 @@ struct Buffer {
   std::optional<BufferId> view_of;
   std::optional<int64_t> address;  ///< In bytes: pinned by the user, or chosen by `plan_memory`.
   SourceLoc loc;
+  bool is_planned = false;  ///< Its address is the compiler's choice.
+  bool is_hidden = false;  ///< A workspace that the compiler added, and whose ordering is therefore its own to provide.
 };
+
+/// The side of the squares that the cube core transposes this dtype in.
+constexpr int64_t square_side(DType dtype) { return size_of(dtype) == 1 ? kBlockBytes : kFractalRows; }
+
+constexpr bool is_on_chip(BufferRole role) { return role >= BufferRole::Local; }
 
 enum class Dialect : uint8_t { AscendC, Npuir };
 
@@ -50,18 +58,22 @@ enum class Switch : uint8_t {
 };
 
 /// What is known to hold of a kernel. Passes declare which facts they need and give, and the verifier checks them.
-#define JUMAR_FACTS(X)                                                                                         \
-  X(Vectorized, "vectorized")  /* no parallel loop */                                                          \
-  X(Placed, "placed")          /* every buffer has a memory */                                                 \
-  X(Routed, "routed")          /* every copy is along a path of the chip, and no Map touches GM */             \
-  X(Halved, "halved")          /* Switch::HalveTiles has been carried out */                                   \
-  X(CoresSplit, "cores_split") /* the body is at most one OnCore of each kind, and nothing else */             \
-  X(Padded, "padded")          /* UB rows have their final pitch */                                            \
-  X(Lowered, "lowered")        /* no Map, Tile or tile-only expression */                                      \
-  X(Flat, "flat")              /* every Element and Load has one index, in elements from its buffer's start */ \
-  X(Addressed, "addressed")    /* every on-chip buffer in use has an address */                                \
-  X(Synced, "synced")          /* the flags and barriers that the compiler owes are in place */                \
-  X(Numbered, "numbered")      /* no flag has a negative, provisional id */
+#define JUMAR_FACTS(X)                                                                                               \
+  X(Vectorized, "vectorized")        /* no parallel loop */                                                          \
+  X(Placed, "placed")                /* every buffer has a memory */                                                 \
+  X(Staged, "staged")                /* no Map writes GM, or reads there what a copy could bring */                  \
+  X(Routed, "routed")                /* every copy is along a path of the chip */                                    \
+  X(Halved, "halved")                /* Switch::HalveTiles has been carried out */                                   \
+  X(CoresAssigned, "cores_assigned") /* what only one kind of core runs is in an OnCore */                           \
+  X(CoresOrdered, "cores_ordered")   /* the cross-core flags that the compiler owes are in place */                  \
+  X(CoresSplit, "cores_split")       /* the body is at most one OnCore of each kind, and nothing else */             \
+  X(Scoped, "scoped")                /* buffers that can be transient are */                                         \
+  X(Padded, "padded")                /* UB rows have their final pitch */                                            \
+  X(Lowered, "lowered")              /* no Map, Tile or tile-only expression */                                      \
+  X(Flat, "flat")                    /* every Element and Load has one index, in elements from its buffer's start */ \
+  X(Addressed, "addressed")          /* every on-chip buffer in use has an address */                                \
+  X(Synced, "synced")                /* the flags and barriers that the compiler owes are in place */                \
+  X(Numbered, "numbered")            /* no flag has a negative, provisional id */
 
 enum class Fact : uint8_t {
 #define JUMAR_ENUMERATOR(fact, name) fact,
@@ -113,7 +125,9 @@ struct Kernel {
   Mem mem(BufferId id) const { return (*this)[root(id)].mem.value(); }
   Region whole(BufferId id) const;
 
-  /// Bytes that an on-chip buffer takes: whole blocks in UB, and whole fractals over its last two axes elsewhere.
+  /// Rows and columns of the matrix that the last two axes of a cube buffer form, padded to whole squares.
+  std::pair<int64_t, int64_t> padded_matrix(BufferId id) const;
+  /// Bytes that an on-chip buffer takes: whole blocks in UB, and padded matrices elsewhere.
   int64_t storage_bytes(BufferId id) const;
   /// The dtype that an instruction's Scalar field must have.
   DType scalar_dtype(const Instr& instr, int field) const;

@@ -83,9 +83,6 @@ struct Instr {
   /// Indexed as in isa/op.h. Undefined means the table's fallback. A Scalar field has the dtype that the table asks
   /// for.
   std::array<Expr, kMaxFields> fields;
-  /// Lowering put this on another pipe than the user would expect of their statement, so the compiler orders it against
-  /// all other code even where synchronisation is manual.
-  bool managed = false;
 
   /// The field, or its fallback as a constant.
   Expr field(int index) const;

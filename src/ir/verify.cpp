@@ -10,8 +10,6 @@
 namespace jumar::ir {
 namespace {
 
-bool is_on_chip(BufferRole role) { return role == BufferRole::Local || role == BufferRole::Scratch; }
-
 /// What a tile operation takes. Where its last region may be left out, an argument stands in for it.
 struct TileSignature {
   size_t regions;
@@ -348,7 +346,7 @@ class Verifier {
     for (const Map::Axis& axis : map.axes) integer(axis.extent, "an extent");
     for (const Map::Axis& axis : map.axes) bind_counter(axis.var);
     check(Store{map.target, map.value});
-    require(Fact::Routed, memory_of(map.target.buffer) != Mem::GM, "a `map` writes to GM");
+    require(Fact::Staged, memory_of(map.target.buffer) != Mem::GM, "a `map` writes to GM");
   }
 
   void check(const Tile& tile) {

@@ -31,8 +31,9 @@ inline constexpr int kSortRecordBytes = 8;  ///< A score and its index, as Sort3
 inline constexpr int kEventIds = 8;         ///< Flags for each ordered pair of pipes.
 inline constexpr int kCrossCoreIds = 16;
 inline constexpr int kCrossCoreCounterMax = 15;
-inline constexpr int kFirstSyncAllId = 11;  ///< SyncAll uses the cross-core ids from here up.
-inline constexpr int kCacheLineBytes = 64;  ///< Of the scalar unit's data cache.
+inline constexpr int kFirstSyncAllId = 11;         ///< SyncAll uses the cross-core ids from here up.
+inline constexpr int kCacheLineBytes = 64;         ///< Of the scalar unit's data cache.
+inline constexpr int kLibraryScratchBytes = 8192;  ///< At the top of UB; the vendor's Select overwrites them.
 inline constexpr int kMaxBlocks = 65535;
 
 /// An Mmad of fewer result fractals than this can overtake the previous one into the same L0C.

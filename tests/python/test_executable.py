@@ -4,7 +4,6 @@ import array
 import signal
 
 import pytest
-
 from jumar import _core
 
 FILL = """jumar-ir 1

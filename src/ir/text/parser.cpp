@@ -179,11 +179,13 @@ class Parser {
     if (buffer.mem) tokens_.next();
     buffer.dtype = exprs_.dtype();
     const size_t shape = skip_shape();
-    const bool is_param = role && role != BufferRole::Local && role != BufferRole::Scratch;
+    const bool is_param = role && !is_on_chip(*role);
     if (role) {
       buffer.role = *role;
       if (is_param && !buffer.mem) buffer.mem = Mem::GM;
       if (tokens_.accept("at")) buffer.address = exprs_.integer(std::numeric_limits<int64_t>::max());
+      buffer.is_planned = tokens_.accept("planned");
+      buffer.is_hidden = tokens_.accept("hidden");
     } else {
       tokens_.expect("of");
       buffer.view_of = kernel_.root(scope_.buffer(name()));
@@ -343,13 +345,12 @@ class Parser {
   }
 
   Instr instruction() {
-    const bool managed = tokens_.accept("managed");
     const std::optional<Op> op = parse_op(tokens_.peek().text);
     if (!op)
       tokens_.unexpected("a statement or `}`",
                          "declarations come first, and `blocks` and `vector_cores` last among them");
     tokens_.next();
-    Instr instr{.op = *op, .managed = managed};
+    Instr instr{.op = *op};
     const std::span<const int> order = positional_fields(*op);
     for (size_t i = 0; i < order.size(); ++i) {
       if (i > 0) tokens_.expect(i == 1 ? "->" : ",");

@@ -112,7 +112,8 @@ class Printer {
       return line(cat("view ", names_[id], ": ", type, " of ", names_[*buffer.view_of], location(buffer.loc)));
     }
     line(cat(buffer.role, ' ', names_[id], ": ", buffer.mem ? lower_case(name_of(*buffer.mem)) + ' ' : "", type,
-             buffer.address ? cat(" at ", *buffer.address) : "", location(buffer.loc)));
+             buffer.address ? cat(" at ", *buffer.address) : "", buffer.is_planned ? " planned" : "",
+             buffer.is_hidden ? " hidden" : "", location(buffer.loc)));
   }
 
   void grid(std::string_view word, const Expr& count, int usual, VarId var) {
@@ -191,7 +192,7 @@ class Printer {
 
   std::string heading(const Instr& instr) const {
     const OpSpec& spec = spec_of(instr.op);
-    const std::string name = cat(instr.managed ? "managed " : "", spec.name);
+    const std::string name = std::string(spec.name);
     const auto field = [&](int index) {
       const bool is_scalar = spec.fields[index].kind == FieldKind::Scalar;
       if (is_scalar && instr.operands.size() == spec.operands.size()) {

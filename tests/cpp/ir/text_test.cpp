@@ -57,7 +57,7 @@ class RandomKernel {
   }
 
   Instr instruction() {
-    Instr instr{.op = static_cast<Op>(random_.below(kOpCount)), .managed = random_.below(4) == 0};
+    Instr instr{.op = static_cast<Op>(random_.below(kOpCount))};
     if (instr.op == Op::GetValue || instr.op == Op::SetValue) instr.op = Op::SetFlag;
     const OpSpec& spec = spec_of(instr.op);
     while (instr.operands.size() < spec.operands.size()) instr.operands.push_back(element());

@@ -41,7 +41,7 @@ TEST(Verify, HoldsAKernelToEachOfItsFacts) {
       {Fact::Vectorized, "parallel %i in 0..4 { }"},
       {Fact::Placed, "local %v: f32[8]\n%v[0] = 1"},
       {Fact::Routed, "local %l: l1 f32[8]\ncopy %l, %u"},
-      {Fact::Routed, "map (%i < 8) %g[0, %i] = 1"},
+      {Fact::Staged, "map (%i < 8) %g[0, %i] = 1"},
       {Fact::CoresSplit, "barrier all"},
       {Fact::CoresSplit, "on vector { }\non vector { }"},
       {Fact::CoresSplit, "on cube { }"},

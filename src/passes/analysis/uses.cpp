@@ -1,0 +1,67 @@
+#include "passes/analysis/uses.h"
+
+#include <algorithm>
+
+namespace jumar::passes {
+
+using namespace ir;
+
+namespace {
+
+bool has_access(const Kernel& kernel, const Stmt& stmt, BufferId root, std::optional<Access> other_than) {
+  bool found = false;
+  for_each_reference_in(stmt, [&](const Stmt&, const Reference& reference) {
+    found |= kernel.root(reference.buffer) == root && reference.access != other_than;
+  });
+  return found;
+}
+
+}  // namespace
+
+void for_each_reference_in(const Stmt& stmt, const ReferenceAction& action) {
+  for_each_reference(stmt, [&](const Reference& reference) { action(stmt, reference); });
+  for (const Block* inner : blocks_of(stmt)) for_each_reference_in(*inner, action);
+}
+
+void for_each_reference_in(const Block& block, const ReferenceAction& action) {
+  for (const Stmt& stmt : block) for_each_reference_in(stmt, action);
+}
+
+bool touches(const Kernel& kernel, const Stmt& stmt, BufferId root) {
+  return has_access(kernel, stmt, root, std::nullopt);
+}
+bool reads(const Kernel& kernel, const Stmt& stmt, BufferId root) {
+  return has_access(kernel, stmt, root, Access::Write);
+}
+bool writes(const Kernel& kernel, const Stmt& stmt, BufferId root) {
+  return has_access(kernel, stmt, root, Access::Read);
+}
+
+Tile* as_tile(Stmt& stmt, TileKind kind) {
+  Tile* tile = stmt.as<Tile>();
+  return tile != nullptr && tile->kind == kind ? tile : nullptr;
+}
+
+const Tile* as_tile(const Stmt& stmt, TileKind kind) { return as_tile(const_cast<Stmt&>(stmt), kind); }
+
+std::vector<VarId> axis_vars(const Map& map) {
+  std::vector<VarId> vars;
+  vars.reserve(map.axes.size());
+  for (const Map::Axis& axis : map.axes) vars.push_back(axis.var);
+  return vars;
+}
+
+bool uses_any(const Expr& expr, std::span<const VarId> vars) {
+  return contains(expr, [&](const Expr& e) {
+    return e.kind() == ExprKind::Var && std::find(vars.begin(), vars.end(), e->var) != vars.end();
+  });
+}
+
+bool is_fill(const Map& map) { return !has_load(map.value) && !uses_any(map.value, axis_vars(map)); }
+
+void substitute(Block& block, VarId var, const Expr& value) {
+  for_each_stmt(block,
+                [&](Stmt& stmt) { for_each_expr(stmt, [&](Expr& expr) { expr = ir::substitute(expr, var, value); }); });
+}
+
+}  // namespace jumar::passes

@@ -1,0 +1,119 @@
+#include "passes/interleave.h"
+
+#include <algorithm>
+
+#include "passes/analysis/bounds.h"
+#include "passes/analysis/uses.h"
+
+namespace jumar::passes {
+
+using namespace ir;
+
+namespace {
+
+class Interleaver {
+ public:
+  Interleaver(Kernel& kernel, const std::set<BufferId>& shared) : kernel_(kernel), bounds_(kernel) {
+    for (const BufferId buffer : shared) {
+      if (kernel[buffer].name.find("workspace") != std::string::npos) channels_.push_back(buffer);
+    }
+  }
+
+  void reorder(Block& rest) {
+    Block out;
+    std::set<BufferId> written;
+    while (!rest.empty()) {
+      const size_t next = pick(rest, written);
+      Stmt stmt = std::move(rest[next]);
+      rest.erase(rest.begin() + static_cast<ptrdiff_t>(next));
+      for (const BufferId channel : channels_) {
+        if (writes(kernel_, stmt, channel)) written.insert(channel);
+      }
+      if (stmt.as<OnCore>() == nullptr) {
+        for (Block* body : blocks_of(stmt)) reorder(*body);
+      }
+      out.push_back(std::move(stmt));
+    }
+    rest = std::move(out);
+  }
+
+ private:
+  static For* loop_in(Stmt& stmt) {
+    return stmt.as<OnCore>() != nullptr ? stmt.as<OnCore>()->body.front().as<For>() : nullptr;
+  }
+
+  static bool are_opposite(const Stmt& a, const Stmt& b) {
+    return b.as<OnCore>() != nullptr && a.as<OnCore>()->core != b.as<OnCore>()->core;
+  }
+
+  bool feeds(const Stmt& writer, const Stmt& reader, const std::set<BufferId>& except = {}) const {
+    return std::any_of(channels_.begin(), channels_.end(), [&](BufferId channel) {
+      return !except.contains(channel) && writes(kernel_, writer, channel) && reads(kernel_, reader, channel);
+    });
+  }
+
+  /// Whether these are loops of one length that exchange data, and so pair up trip by trip.
+  bool keep_step(Stmt& a, Stmt& b) const {
+    const For* first = loop_in(a);
+    const For* second = loop_in(b);
+    if (first == nullptr || second == nullptr || !(feeds(a, b) || feeds(b, a))) return false;
+    return bounds_.same(first->end - first->begin, second->end - second->begin);
+  }
+
+  /// The statement to run next: the first, unless that has to wait for the other side.
+  size_t pick(Block& rest, const std::set<BufferId>& written) {
+    if (rest.front().as<OnCore>() == nullptr) return 0;
+    size_t other = 0;  // the first statement that is not this side's
+    for (size_t i = 1; i < rest.size(); ++i) {
+      const bool opposite = are_opposite(rest.front(), rest[i]);
+      if (!opposite && rest[i].as<OnCore>() != nullptr) continue;
+      if (!opposite && rest[i].as<Let>() == nullptr) return 0;  // work of both sides keeps its place
+      if (other == 0 && (opposite || !has_load(rest[i].as<Let>()->value) || needed_by_other_side(rest, i))) other = i;
+      if (!opposite) continue;
+      if (keep_step(rest.front(), rest[i])) return other == i ? fuse(rest, i) : other;
+      if (feeds(rest[i], rest.front(), written)) return other;
+    }
+    return 0;
+  }
+
+  /// A binding that reads memory moves up only for the side that is catching up.
+  static bool needed_by_other_side(const Block& rest, size_t let) {
+    bool needed = false;
+    for (size_t i = let + 1; i < rest.size(); ++i) {
+      if (!are_opposite(rest.front(), rest[i]) && rest[i].as<Let>() == nullptr) continue;
+      for_each_stmt(Block{rest[i]}, [&](const Stmt& stmt) {
+        for_each_expr(stmt, [&](const Expr& expr) { needed |= uses(expr, rest[let].as<Let>()->var); });
+      });
+    }
+    return needed;
+  }
+
+  /// Makes the first statement a loop of both sides.
+  size_t fuse(Block& rest, size_t partner) const {
+    For fused = *loop_in(rest.front());
+    fused.body.clear();
+    for (const size_t index : {size_t{0}, partner}) {
+      For& loop = *loop_in(rest[index]);
+      if (loop.var != fused.var) substitute(loop.body, loop.var, kernel_.read(fused.var) - fused.begin + loop.begin);
+      for (Stmt& stmt : loop.body) {
+        const SourceLoc loc = stmt.loc;
+        fused.body.push_back(stmt.as<Let>() != nullptr
+                                 ? std::move(stmt)
+                                 : Stmt{OnCore{rest[index].as<OnCore>()->core, {std::move(stmt)}}, loc});
+      }
+    }
+    rest.erase(rest.begin() + static_cast<ptrdiff_t>(partner));
+    rest.front().node = std::move(fused);
+    return 0;
+  }
+
+  Kernel& kernel_;
+  Bounds bounds_;
+  std::vector<BufferId> channels_;
+};
+
+}  // namespace
+
+void interleave(Kernel& kernel, const std::set<BufferId>& shared) { Interleaver(kernel, shared).reorder(kernel.body); }
+
+}  // namespace jumar::passes

@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <set>
+
+#include "passes/analysis/layout.h"
+#include "passes/analysis/uses.h"
+#include "passes/lowering/writer.h"
+#include "passes/passes.h"
+
+namespace jumar::passes {
+
+using namespace ir;
+
+namespace {
+
+/// An access that a copy can make, and the Map axes that walk it, in the buffer's order.
+struct Box {
+  Region region;
+  Exprs at;
+};
+
+std::optional<Box> box_of(const Kernel& kernel, const Map& map, const Element& element) {
+  const std::vector<VarId> vars = axis_vars(map);
+  Box box{{element.buffer}};
+  for (const Expr& index : element.indices) {
+    const std::optional<Affine> affine = affine_in(index, vars);
+    if (!affine) return std::nullopt;
+    Expr extent;
+    for (size_t axis = 0; axis < vars.size(); ++axis) {
+      if (affine->strides[axis] == 0) continue;
+      const Expr var = kernel.read(vars[axis]);
+      if (affine->strides[axis] != 1 || extent.defined() || std::count(box.at.begin(), box.at.end(), var) > 0)
+        return std::nullopt;
+      extent = map.axes[axis].extent;
+      box.at.push_back(var);
+    }
+    box.region.origin.push_back(affine->offset);
+    box.region.extents.push_back(extent);
+  }
+  return box;
+}
+
+class Stager {
+ public:
+  explicit Stager(Writer& writer) : w_(writer) {
+    if (w_.kernel.dialect == Dialect::AscendC) flags_.insert(TileFlag::Clip);
+  }
+
+  /// The GM loads of a Map that vary along its axes and are made whatever the data.
+  std::vector<Element> tile_loads(const Map& map) const {
+    std::vector<Element> found;
+    const std::vector<VarId> vars = axis_vars(map);
+    const std::function<void(const Expr&, bool)> search = [&](const Expr& expr, bool guarded) {
+      if (expr.kind() == ExprKind::Load && is_global(expr->buffer) && uses_any(expr, vars) &&
+          (!guarded || is_in_bounds(w_.kernel, w_.bounds, expr->buffer, expr->args))) {
+        found.push_back({expr->buffer, expr->args});
+      }
+      const bool lazy = expr.kind() == ExprKind::Select || expr.kind() == ExprKind::And || expr.kind() == ExprKind::Or;
+      for (size_t i = 0; i < expr->args.size(); ++i) search(expr[i], guarded || (lazy && i > 0));
+    };
+    search(map.value, false);
+    return found;
+  }
+
+  bool is_global(BufferId buffer) const { return w_.kernel.mem(buffer) == Mem::GM; }
+
+  void stage(const Map& map) {
+    std::vector<Element> accesses = tile_loads(map);
+    const bool stores_boxes = !is_global(map.target.buffer) || box_of(w_.kernel, map, map.target);
+    const bool loads_boxes =
+        std::all_of(accesses.begin(), accesses.end(), [&](const Element& e) { return box_of(w_.kernel, map, e); });
+    if (!stores_boxes || (!loads_boxes && map.axes.size() > 1)) return peel_outer_axis(map);
+
+    Exprs shape;
+    for (const Map::Axis& axis : map.axes) shape.push_back(axis.extent);
+    w_.boxes(shape, w_.options.scratch_bytes / size_of(DType::F32), kBlockBytes,
+             [&](const Exprs& start, const Exprs& size) {
+               Map piece = map;
+               for (size_t i = 0; i < size.size(); ++i) {
+                 piece.axes[i] = {w_.axis(size[i]), size[i]};
+                 replace(piece, map.axes[i].var, w_.kernel.read(piece.axes[i].var) + start[i]);
+               }
+               stage_piece(std::move(piece));
+             });
+  }
+
+ private:
+  static void replace(Map& map, VarId var, const Expr& value) {
+    for (Expr& index : map.target.indices) index = ir::substitute(index, var, value);
+    map.value = ir::substitute(map.value, var, value);
+  }
+
+  void peel_outer_axis(const Map& map) {
+    w_.loop(map.axes.front().extent, [&](const Expr& index) {
+      Map inner = map;
+      inner.axes.erase(inner.axes.begin());
+      replace(inner, map.axes.front().var, index);
+      stage(inner);
+    });
+  }
+
+  void stage_piece(Map map) {
+    for (const Element& source : tile_loads(map)) {
+      const Expr wanted = w_.kernel.read(source);
+      const std::optional<Box> box = box_of(w_.kernel, map, source);
+      if (!box || !contains(map.value, [&](const Expr& e) { return e == wanted; })) continue;
+      const Region tile = w_.scratch_tile(w_.kernel[source.buffer].name, wanted.dtype(), box->region.shape());
+      w_.copy(tile, box->region, flags_);
+      map.value = rewrite(map.value, [&](const Expr& e) { return e == wanted ? w_.read(tile, box->at) : e; });
+    }
+    if (!is_global(map.target.buffer)) return w_.emit(std::move(map));
+    const Box box = *box_of(w_.kernel, map, map.target);
+    const Region tile = w_.scratch_tile(w_.kernel[map.target.buffer].name, map.value.dtype(), box.region.shape());
+    map.target = element_in(tile, box.at);
+    w_.emit(std::move(map));
+    w_.copy(box.region, tile, flags_);
+  }
+
+  Writer& w_;
+  EnumSet<TileFlag> flags_;
+};
+
+/// Drops the scalar unit's cached lines before it reads a tensor that the kernel itself writes.
+void refresh_scalar_reads(Kernel& kernel, const Options& options) {
+  std::set<BufferId> written;
+  for_each_reference_in(kernel.body, [&](const Stmt&, const Reference& r) {
+    if (r.access != Access::Read && kernel.mem(r.buffer) == Mem::GM) written.insert(kernel.root(r.buffer));
+  });
+  lower_each(kernel, options, [&](Stmt& stmt, Writer& w) {
+    bool may_be_stale = false;
+    for_each_reference(
+        stmt, [&](const Reference& r) { may_be_stale |= r.by_load && written.contains(kernel.root(r.buffer)); });
+    if (may_be_stale) w.instr(Op::CleanDataCache, {});
+    return false;
+  });
+}
+
+}  // namespace
+
+void stage_global_tiles(Kernel& kernel, Context& context) {
+  const bool hides_cache = kernel.dialect == Dialect::Npuir;
+  lower_each(kernel, context.options, [&](Stmt& stmt, Writer& w) {
+    Stager stager(w);
+    if (const auto* store = stmt.as<Store>();
+        store != nullptr && hides_cache && stager.is_global(store->target.buffer)) {
+      stager.stage({.target = store->target, .value = store->value});
+      return true;
+    }
+    const auto* map = stmt.as<Map>();
+    if (map == nullptr || (!stager.is_global(map->target.buffer) && stager.tile_loads(*map).empty())) return false;
+    stager.stage(*map);
+    return true;
+  });
+  if (hides_cache) refresh_scalar_reads(kernel, context.options);
+}
+
+}  // namespace jumar::passes
