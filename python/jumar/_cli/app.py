@@ -1,6 +1,7 @@
 """The commands and their options. Nothing here imports PyTorch."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -56,20 +57,27 @@ def _options(*values: Any) -> Options:
         _refuse(str(error))
 
 
-def _conduct(session: Session, report: Path | None, work: Callable[[], None]) -> NoReturn:
+@contextlib.contextmanager
+def _writing(report: Path) -> Iterator[None]:
     try:
-        report = begin_report(session, report) if report else None
-        try:
-            with using(session):
-                status = script.status_of(work, session)
-        finally:
-            if report:
-                write_report(session, report)
-    except script.UsageError as error:
-        _refuse(str(error))
+        yield
     except OSError as error:
         _refuse(f"cannot write the report {report}: {error.strerror}")
-    raise typer.Exit(status)
+
+
+def _conduct(session: Session, report: Path | None, work: Callable[[], None]) -> NoReturn:
+    if report:
+        with _writing(report):
+            report = begin_report(session, report)
+    try:
+        with using(session):
+            raise typer.Exit(script.status_of(work, session))
+    except script.UsageError as error:
+        _refuse(str(error))
+    finally:
+        if report:
+            with _writing(report):
+                write_report(session, report)
 
 
 @app.command(context_settings=_PASS_THROUGH)

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from jumar import _core
+from jumar import _ascendc, _core
 from jumar._cli import script
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session
@@ -46,8 +46,6 @@ class ExportingSession(Session):
         return lowered, diagnostics
 
     def _lower_into(self, folder: Path, kernel: _core.Kernel) -> tuple[_core.Kernel, list[_core.Diagnostic]]:
-        from jumar import _ascendc
-
         observer = _PassDumper(folder / "passes", kernel) if self._dump_passes else None
         lowered, diagnostics = _core.compile(kernel, self.chip, self.options.strict, observer)
         _ascendc.write_project(lowered, folder, self.chip)

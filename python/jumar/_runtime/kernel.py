@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from jumar import _core
+from jumar._ascendc import NativeExecutable, emit_source
 from jumar._runtime.arguments import Arguments, KernelParam
 from jumar._runtime.diagnostics import at_caller, error_at_caller
 from jumar._runtime.profiler import Profiler, TensorSupplyType
@@ -30,7 +31,7 @@ class _Compiled:
     launch_options: _core.LaunchOptions
     lowered: _core.Kernel
     executable: _core.Executable
-    door: Any  # the executable itself, or its Ascend C built for the host
+    door: _core.Executable | NativeExecutable
     milliseconds: float
 
 
@@ -77,11 +78,8 @@ class JITKernel:
         session.judge(self._warnings)
         lowered, diagnostics = session.lower(self._kernel)
         session.judge(diagnostics)
-        executable = door = _core.Executable(lowered)
-        if session.options.via == "ascendc":
-            from jumar._ascendc import NativeExecutable
-
-            door = NativeExecutable(lowered)
+        executable = _core.Executable(lowered)
+        door = NativeExecutable(lowered) if session.options.via == "ascendc" else executable
         milliseconds = round(self._front_end_ms + _milliseconds_since(started), 3)
         return _Compiled(session, session.launch_options, lowered, executable, door, milliseconds)
 
@@ -129,8 +127,6 @@ class JITKernel:
         return outputs
 
     def get_kernel_source(self) -> str:
-        from jumar._ascendc import emit_source
-
         return emit_source(self.prepare().lowered)
 
     def get_profiler(self, tensor_supply_type: TensorSupplyType = TensorSupplyType.Auto) -> Profiler:
