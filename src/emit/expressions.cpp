@@ -162,7 +162,7 @@ Expressions::Text Expressions::as_float(const Expr& expr) {
   const DType dtype = expr.dtype();
   if (expr.kind() == ExprKind::Const)
     return constant(DType::F32, ir::convert(dtype, DType::F32, expr->bits), Need::Type);
-  const Text text = print(expr, Need::Type);
+  Text text = print(expr, Need::Type);
   if (dtype == DType::F32) return text;
   if (dtype == DType::BF16) return {cat("ToFloat(", text.text, ')')};
   if (dtype == DType::U64) return call(Helper::UnsignedToFloat, text.text);

@@ -10,6 +10,8 @@ whose `args[0]` is the diagnostic. A kernel made earlier is compiled again for t
 """
 
 import contextlib
+import os
+from pathlib import Path
 
 import jumar
 import pytest
@@ -17,6 +19,7 @@ import torch
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
 
+os.environ.setdefault("JUMAR_CACHE_DIR", str(Path(__file__).parents[2] / "build" / "cache"))
 jumar.activate()
 
 

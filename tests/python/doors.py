@@ -1,13 +1,9 @@
 """Runs one lowered kernel through the IR door and the Ascend C door."""
 
-import os
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from jumar import _ascendc, _core
-
-os.environ.setdefault("JUMAR_CACHE_DIR", str(Path(__file__).parents[2] / "build" / "cache"))
 
 SHORT = {
     **{f"int{bits}": f"i{bits}" for bits in (8, 16, 32, 64)},

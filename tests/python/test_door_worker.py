@@ -61,6 +61,7 @@ def error_of(action):
 @pytest.mark.parametrize(
     ("code", "lines"),
     [
+        ("race", [LOAD, STORE]),
         ("out-of-bounds", [LOAD, "barrier all", "dma %y[%b * 8 + 1], %u, elements=8"]),
         ("out-of-bounds", [LOAD, "barrier all", STORE, 'print "%d", %u[%n - 17]']),
         (

@@ -35,12 +35,18 @@ _SHOWN_LINES = 12
 
 def build(source: str, *, cube: bool, vector: bool, loc: _core.SourceLoc) -> dict[str, str]:
     """The path of a library for each kind of core asked for. `loc` is where a failure is reported."""
-    compiler = _find_compiler(loc)
+    try:
+        return _build(_find_compiler(loc), source, ["cube"] * cube + ["vector"] * vector, loc)
+    except OSError as error:
+        _fail(f"cannot build the kernel's Ascend C in {cache.folder()}: {error}", loc)
+
+
+def _build(compiler: list[str], source: str, cores: list[str], loc: _core.SourceLoc) -> dict[str, str]:
     status = os.stat(compiler[0])
     entries = {}
     with contextlib.ExitStack() as stack:
         jobs = []
-        for core in ["cube"] * cube + ["vector"] * vector:
+        for core in cores:
             command = [*compiler, *_FLAGS, *_CORE_FLAGS[core]]
             entry = entries[core] = cache.Entry(
                 *command, f"{status.st_size} {status.st_mtime_ns}", _headers_digest(), source
