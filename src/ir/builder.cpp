@@ -288,7 +288,8 @@ Expr Builder::inline_bindings(const Expr& expr) const {
 
 Expr Builder::simplify(const Expr& expr) const {
   const Expr inlined = inline_bindings(expr);
-  if (Expr gathered = gather_terms(inlined); gathered.as_int()) return gathered;
+  Expr gathered = gather_terms(inlined);
+  if (gathered.kind() == ExprKind::Const || gathered.kind() == ExprKind::Var) return gathered;
   // The usual tail, min(start + size, n) - start, shows its bound once the subtraction is inside.
   if (inlined.kind() == ExprKind::Sub && inlined[0].kind() == ExprKind::Min) {
     const Expr a = gather_terms(inlined[0][0] - inlined[1]);

@@ -169,11 +169,9 @@ def else_() -> Iterator[None]:
     builder().close()
 
 
-def launch(blocks: Index, is_npu: bool, vector_cores: int = 2) -> tuple[Expr, Expr]:
+def launch(blocks: Index, vector_cores: int = 2) -> tuple[Expr, Expr]:
     """The common part of `T.Kernel`."""
     build = current()
-    if not is_npu:
-        bad_argument("without `is_npu=True` this is a GPU kernel", "write `T.Kernel(blocks, is_npu=True)`")
     if build.launched:
         fail(
             "not-implemented", "this is the function's second `T.Kernel`", "give each launch a @T.prim_func of its own"

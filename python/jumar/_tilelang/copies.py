@@ -64,7 +64,7 @@ def _reshape(first: Region, second: Region) -> tuple[Side, Side] | None:
             return None
         shape = [first.count // columns, columns] if len(shape) == 2 else [first.count]
     view = first.reshaped(shape)
-    return view and (Side(view, list(range(view.rank))), Side(second, second.axes))
+    return (Side(view, list(range(view.rank))), Side(second, second.axes)) if view else None
 
 
 def _pair(near: Region, far: Region) -> tuple[Side, Side]:

@@ -18,7 +18,7 @@ _LIBRARIES = (_OURS, "<frozen", *(sysconfig.get_path(name) + os.sep for name in 
 
 
 @functools.cache
-def _also(kind: type[Exception]) -> type[Exception]:
+def _also(kind: type) -> type[Exception]:
     """A DiagnosticError that `except kind` catches too."""
     members = {"__init__": BaseException.__init__, "__str__": BaseException.__str__, "__module__": "jumar"}
     try:
@@ -27,7 +27,7 @@ def _also(kind: type[Exception]) -> type[Exception]:
         return DiagnosticError
 
 
-def _carry(diagnostic: Diagnostic, kind: type[Exception]) -> Exception:
+def _carry(diagnostic: Diagnostic, kind: type) -> Exception:
     try:
         return _also(kind)(diagnostic)
     except TypeError:

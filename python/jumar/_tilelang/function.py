@@ -20,6 +20,8 @@ from .names import SHARED, Section
 from .source import Definition
 from .values import Expr, dtype_named, kind_of, nodes
 
+__tracebackhide__ = True
+
 _functions = Section(SHARED, "Functions")
 _MAX_LABELS = 4
 
@@ -185,7 +187,8 @@ class Macro:
                 diagnostic.labels = [*diagnostic.labels, _core.Label(loc, f"`{function.__name__}` is inlined here")]
             raise
         if isinstance(result, Operation):
-            result = result.emit()
+            result.emit()
+            result = None
         build.move_to(outer)
         return result
 

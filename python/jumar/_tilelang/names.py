@@ -18,6 +18,8 @@ from .context import ACTIVE, Operation
 from .errors import bad_argument, caller, fail, locate
 from .values import Expr, Index, as_index, constant_of, dtype_named, kind_of, node, simplify
 
+__tracebackhide__ = True
+
 DType: TypeAlias = str
 Sizes: TypeAlias = Sequence[Index]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -51,6 +53,8 @@ def as_sizes(value: object, what: str) -> list[Index]:
 
 
 def _as_scalar(value: object, what: str) -> object:
+    if isinstance(value, Buffer | Region) and not (region := as_region(value, what)).axes:
+        return region.at_squeezed([])
     if isinstance(value, Buffer | Region | str) or value is None:
         bad_argument(f"{what} must be a scalar, not {kind_of(value)}", "pass a number or a buffer's element", TypeError)
     node(value)

@@ -131,10 +131,20 @@ class _Equality(Expr):
 
     def __init__(self, kind: str, left: Expr, right: object) -> None:
         super().__init__(apply(kind, left, right).node)
-        self._truth = left.node.same_as(node(right)) == (kind == "==")
+        identical = left.node.same_as(node(right))
+        self._truth = identical == (kind == "==")
+        self._is_guess = not (identical or isinstance(left, Symbol) or isinstance(right, Symbol))
 
     def __bool__(self) -> bool:
-        return self._truth if self.node.value is None else bool(self.node.value)
+        if self.node.value is not None:
+            return bool(self.node.value)
+        if self._is_guess and (build := ACTIVE.get()):
+            build.warn(
+                "unsupported-python",
+                f"`{self}` is known only at run time, and plain Python code has taken it as {self._truth}",
+                "branch on run-time values in the kernel itself, or in a @T.macro",
+            )
+        return self._truth
 
 
 class Integer(int):

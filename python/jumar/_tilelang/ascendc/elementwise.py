@@ -39,7 +39,8 @@ ROUNDINGS = {
 
 def _element(region: Region, grid: Sequence[Index], indices: Sequence[Index]) -> Element:
     """The element of `region` whose row-major position is that of `indices` in `grid`."""
-    if same_shape(region.squeezed, grid) or len(region.axes) == len(grid) == 1:
+    is_prefix = len(region.axes) == len(grid) == 1 and not exceeds(grid[0], region.count)
+    if is_prefix or same_shape(region.squeezed, grid):
         return region.at_squeezed(indices)
     position = ravel(indices, grid)
     if region.is_contiguous and grid:
@@ -52,7 +53,7 @@ def scalar_operand(value: Scalar, dtype: str) -> Expr:
         read_by_scalar_unit()
         if not same(ravel(value.indices, value.buffer.shape), value.indices[0]):
             warn_of_upstream(
-                f"upstream uses only the first index, and reads element {value.indices[0]} of `{value.buffer.name}`",
+                f"upstream takes the first index alone: element {value.indices[0]} of `{value.buffer.name}`",
                 "bind the element to a name first, or make the buffer one-dimensional",
             )
     return cast(value, dtype)
@@ -65,12 +66,13 @@ def compute(
     count: Index | None = None,
     as_written: bool = True,
 ) -> None:
-    """`function` of the sources' elements in row-major order: all of them, or the first `count`."""
+    """`function` of the sources' elements in row-major order: all of them, or `count` from their starts.
+
+    A count may run past a slice, as on the chip; the device reports one that runs past a buffer.
+    """
     regions = [dst, *sources]
     tiles.check_vector_memory(*regions)
     for region in regions:
-        if count is not None and exceeds(count, region.count):
-            bad_argument(f"the count is {count}, and {region} has {region.count} elements", "count one tile's elements")
         # Of a whole buffer as the second source, the start is enough.
         may_be_longer = region in sources[1:2] and region.form is Form.WHOLE
         too_long = exceeds(region.count, dst.count) and not may_be_longer
@@ -222,7 +224,7 @@ def cast_tile(dst: Region, src: Region, mode: str, count: Index) -> None:
     if (src.dtype, dst.dtype) == ("int32", "float16") and current().has_deq_scale:
         tiles.instruction("vcast", [dst, src], mask=count, mode=rounding)
     else:
-        compute(dst, [src], lambda x: convert(x, dst.dtype, rounding), count, as_written=False)
+        compute(dst, [src], lambda x: convert(x, dst.dtype, rounding), count)
 
 
 @tile.operation("clamp")
@@ -267,8 +269,6 @@ def abs_experiment(dst: Region, src: Region, count: Index) -> None:
 def arith_progression(buffer: Region, first_value: Scalar, diff_value: Scalar, count: Index) -> None:
     """first, first + diff, and so on, for `count` elements"""
     tiles.check_vector_memory(buffer)
-    if exceeds(count, buffer.count):
-        bad_argument(f"the count is {count}, and {buffer} has {buffer.count} elements", "count one tile's elements")
     grid = [] if known(count) == 1 else [count]
     indices = tiles.grid_indices(grid)
     steps = cast(ravel(indices, grid), buffer.dtype)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -11,7 +11,7 @@ from .. import control, printing
 from ..buffers import Region
 from ..context import builder, current
 from ..errors import bad_argument, fail
-from ..names import ASCENDC, Section, Sizes
+from ..names import ASCENDC, Section, Sizes, as_sizes
 from ..scalars import ceildiv
 from ..tiles import instruction, pipe_named
 from ..values import Expr, Index, apply, known, product, smaller, unravel
@@ -27,12 +27,14 @@ def kernel(
     *blocks: Index, threads: Sizes | None = None, is_npu: bool = False, prelude: Any = None, pipeline: Any = False
 ) -> Iterator[Any]:
     """Blocks of one cube and two vector cores, `as (cid, vid)`. With `threads`, 1 or 2 vector cores, `as cid`."""
-    if is_npu and len(blocks) != 1:
+    if not is_npu:
+        bad_argument("without `is_npu=True` this is a GPU kernel", "write `T.Kernel(blocks, is_npu=True)`")
+    if len(blocks) != 1:
         bad_argument(f"the grid has {len(blocks)} axes, and must have one", "launch their product, and divide `cid`")
     counts = [2] if threads is None else [known(count) for count in threads]
-    if is_npu and counts not in ([1], [2]):
+    if counts not in ([1], [2]):
         bad_argument(f"`threads` is {threads}, and a block has 1 or 2 vector cores", "use 1 or 2, or leave it out")
-    cid, vid = control.launch(product(blocks), is_npu, counts[0] or 2)
+    cid, vid = control.launch(blocks[0], counts[0] or 2)
     if threads is not None and counts == [2]:
         builder().enable("halve_tiles")
     yield (cid, vid) if threads is None else cid
@@ -133,6 +135,27 @@ def set_flag(src: str, dst: str, eventId: Index) -> None:
 def wait_flag(src: str, dst: str, eventId: Index) -> None:
     """Holds the later work of the pipe `dst` until the flag has fired."""
     instruction("wait_flag", from_=pipe_named(src), to=pipe_named(dst), id=eventId)
+
+
+def _each_flag(fmap: Any, action: Callable[[str, str, Index], None]) -> None:
+    if not isinstance(fmap, Mapping) or not all(isinstance(to, Mapping) for to in fmap.values()):
+        bad_argument("the flags must be a dict of dicts", 'write them as `{"MTE1": {"MTE2": [0, 1]}}`', TypeError)
+    for src, destinations in fmap.items():
+        for dst, ids in destinations.items():
+            for event in as_sizes(ids, "the flags' ids"):
+                action(str(src), str(dst), event)
+
+
+@_sync.operation("init_flag")
+def init_flag(fmap: Any) -> None:
+    """Sets each flag of `{src: {dst: [id, ...]}}`, as before a double-buffered loop."""
+    _each_flag(fmap, set_flag)
+
+
+@_sync.operation("clear_flag")
+def clear_flag(fmap: Any) -> None:
+    """Waits for each of those flags, as after the loop."""
+    _each_flag(fmap, wait_flag)
 
 
 @_sync.operation("set_cross_flag")

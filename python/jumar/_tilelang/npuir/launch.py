@@ -23,18 +23,15 @@ _sync = Section(NPUIR, "Synchronisation")
 @contextlib.contextmanager
 def kernel(
     *blocks: Index, threads: Any = None, is_npu: bool = False, prelude: Any = None, pipeline: Any = False
-) -> Iterator[tuple[Expr, ...]]:
-    """Blocks, `as (cid, vid)`. With two axes, `as (bx, by, vid)`, each block loops over the second."""
-    if not blocks or (is_npu and len(blocks) > 2):
-        bad_argument(
-            f"the grid has {len(blocks)} axes, and must have one or two", "launch their product, and divide `cid`"
-        )
-    cid, vid = control.launch(blocks[0], is_npu)
-    if len(blocks) == 1:
-        yield cid, vid
-    else:
-        with control.counting("by", 0, blocks[1]) as by:
-            yield cid, by, vid
+) -> Iterator[Expr | tuple[Expr, ...]]:
+    """Blocks, `as (cid, vid)`. Each block loops over any further axes, `as (bx, by, vid)`. No `is_npu`, no `vid`."""
+    if not 1 <= len(blocks) <= 3:
+        bad_argument(f"the grid has {len(blocks)} axes, and must have 1 to 3", "launch their product, and divide `cid`")
+    cid, vid = control.launch(blocks[0])
+    with contextlib.ExitStack() as loops:
+        further = zip(("by", "bz"), blocks[1:], strict=False)
+        indices = (cid, *(loops.enter_context(control.counting(name, 0, extent)) for name, extent in further))
+        yield (*indices, vid) if is_npu else indices if len(indices) > 1 else cid
 
 
 @_launch.function("Scope")

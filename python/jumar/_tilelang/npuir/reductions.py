@@ -6,11 +6,11 @@ import functools
 from collections.abc import Sequence
 
 from .. import tiles
-from ..buffers import Region
+from ..buffers import Region, allocate
 from ..control import counting
 from ..errors import bad_argument, fail
 from ..names import NPUIR, Section, Sizes
-from ..values import apply, cast, known, product, unravel
+from ..values import apply, cast, convert, known, product, unravel
 from .operands import sized, spelled
 from .vector import compute
 
@@ -30,6 +30,15 @@ def _fold(kind: str, dst: Region, src: Region, axes: Sequence[int], clear: bool)
         for axis, index in zip(axes, unravel(step, sizes), strict=True):
             src = src.along(axis, index, 1)
         compute(dst, [dst, src], functools.partial(apply, kind))
+
+
+def _converted(src: Region, dtype: str) -> Region:
+    """A copy in a buffer of its own, so that the reduction runs in the result's dtype."""
+    bounds = [known(extent) or size for extent, size in zip(src.shape, src.buffer.shape, strict=True)]
+    tiles.check_vector_memory(src)
+    copy = allocate(f"{src.buffer.name}_{dtype}", bounds, dtype, "UB").whole().sized(src.shape)
+    compute(copy, [src], lambda x: convert(x, dtype))
+    return copy
 
 
 @_operation("reduce", at_once=True)
@@ -52,6 +61,8 @@ def reduce(
     if reduce_mode in _FOLDS:
         _fold(kind, dst, src, axes, clear)
     else:
+        if src.dtype != dst.dtype:
+            src = _converted(src, dst.dtype)
         tiles.reduce(kind, dst, src, axes, accumulate=not clear)
 
 
