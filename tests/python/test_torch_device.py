@@ -190,3 +190,18 @@ def test_events_need_recording():
         start.elapsed_time(end)
     end.record()
     assert start.elapsed_time(end) >= 0
+
+
+def test_the_card_takes_int32_indices():
+    x, target = torch.randn(2, 3).npu(), torch.tensor([2, 0]).npu()
+    assert torch.equal(nn.CrossEntropyLoss()(x, target.int()), functional.cross_entropy(x, target))
+    assert functional.one_hot(target.int()).tolist() == [[0, 0, 1], [1, 0, 0]]
+    assert functional.one_hot(target.int()).is_npu
+    assert x.index_fill(1, index=target.int(), value=0).count_nonzero() == 2
+
+
+def test_the_card_copies_between_overlapping_views():
+    x = torch.arange(4).npu()
+    x[1:] = x[:-1]
+    x[1:].copy_(x[:-1])
+    assert x.tolist() == [0, 0, 0, 1]

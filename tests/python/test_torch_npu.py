@@ -90,3 +90,11 @@ def test_what_is_missing_says_so():
     with pytest.raises(jumar.DiagnosticError, match="not-implemented") as caught:
         torch_npu.npu_moe_token_permute(torch.ones(1, 1), torch.zeros(1), padded_mode=True)
     assert caught.value.args[0].labels[0].loc.file == __file__
+
+
+def test_an_oversized_gradient_is_an_error_that_a_run_can_go_on_from(new_session):
+    x, grad = torch.randn(2, 4, 8)
+    with pytest.raises(jumar.DiagnosticError, match=r"must have shape \[4, 4\]"):
+        torch_npu.npu_swiglu_backward(grad, x)
+    new_session(hazards="warn")
+    assert_close(torch_npu.npu_swiglu_backward(grad, x), torch_npu.npu_swiglu_backward(grad[:2].view(4, 4), x))

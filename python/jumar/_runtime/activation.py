@@ -7,7 +7,7 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
-from jumar._runtime.options import Hazards, Options, Via
+from jumar._runtime.options import Hazards, Via
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import current_session
 

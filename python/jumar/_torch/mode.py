@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._C import DisableTorchFunction
+from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils import _device
 
@@ -17,6 +18,15 @@ Kwargs = dict[str, Any]
 Handler = Callable[[Any, Args, Kwargs], Any]
 
 _CONVERTERS = (torch.tensor, torch.as_tensor, torch.asarray)
+_INDEX_ARGUMENTS: dict[Any, tuple[int, str]] = {
+    functional.cross_entropy: (1, "target"),
+    functional.nll_loss: (1, "target"),
+    functional.one_hot: (0, "tensor"),
+    **dict.fromkeys((torch.take, Tensor.take), (1, "index")),
+    **dict.fromkeys((torch.take_along_dim, Tensor.take_along_dim), (1, "indices")),
+    **dict.fromkeys((torch.index_copy, Tensor.index_copy, Tensor.index_copy_), (2, "index")),
+    **dict.fromkeys((torch.index_fill, Tensor.index_fill, Tensor.index_fill_), (2, "index")),
+}
 
 
 def _survey(values: Iterable[Any], host: list[Any]) -> bool:
@@ -98,6 +108,31 @@ def _to(func: Any, args: Args, kwargs: Kwargs) -> Any:
     return _deliver(func(*args, **kwargs), source, to_npu)
 
 
+def _with_wide_indices(func: Any, args: Args, kwargs: Kwargs) -> Any:
+    """The card takes int32 class numbers and indices where the CPU insists on int64."""
+    position, keyword = _INDEX_ARGUMENTS[func]
+    index = args[position] if position < len(args) else kwargs.get(keyword)
+    if isinstance(index, Tensor) and index.dtype == torch.int32 and is_on_npu(index):
+        index = place_on_npu(index.long())
+        if position < len(args):
+            args = (*args[:position], index, *args[position + 1 :])
+        else:
+            kwargs = {**kwargs, keyword: index}
+    return _inherit(func(*args, **kwargs), args, kwargs)
+
+
+def _store(func: Any, args: Args, kwargs: Kwargs) -> Any:
+    """`copy_` and `__setitem__`. The card copies between overlapping views, which the CPU refuses to."""
+    target, source = args[0], args[-1]
+    if len(args) > 1 and isinstance(source, Tensor) and isinstance(target, Tensor):
+        with DisableTorchFunction():
+            storage = storage_of(target)
+            overlaps = storage is storage_of(source) and hasattr(storage, MARK)
+        if overlaps:
+            args = (*args[:-1], source.clone())
+    return func(*args, **kwargs)
+
+
 def _on_card(answer: Callable[[], Any]) -> Handler:
     """A question about a tensor that has another answer on the card."""
     return lambda func, args, kwargs: answer() if is_on_npu(args[0]) else func(*args, **kwargs)
@@ -112,6 +147,9 @@ def _handlers() -> dict[Any, Handler]:
     return {
         **dict.fromkeys(_device._device_constructors(), _construct),
         **dict.fromkeys(PRODUCTS, lambda func, args, kwargs: _inherit(widened(func, args, kwargs), args, kwargs)),
+        **dict.fromkeys(_INDEX_ARGUMENTS, _with_wide_indices),
+        Tensor.copy_: _store,
+        Tensor.__setitem__: _store,
         Tensor.to: _to,
         Tensor.type_as: _to,
         Tensor.cpu: lambda func, args, kwargs: _deliver(func(*args, **kwargs), args[0], to_npu=False),

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from jumar._runtime.diagnostics import error_at_caller
+from jumar._runtime.session import current_session
 
 OPERATORS: dict[str, Callable[..., Any]] = {}
 _Operator = TypeVar("_Operator", bound=Callable[..., Any])
@@ -32,6 +33,16 @@ def _wide(x: Tensor) -> Tensor:
     return x if x.dtype == torch.float64 else x.float()
 
 
+def _read_as(x: Tensor, shape: torch.Size, name: str) -> Tensor:
+    """The vendor's operator does not check this shape: it reads the first elements. So can a run that goes on."""
+    if x.shape != shape:
+        error = error_at_caller("bad-argument", f"`{name}` must have shape {list(shape)}, but has {list(x.shape)}")
+        if x.numel() < shape.numel():
+            raise error
+        current_session().judge(error.args)
+    return x.flatten()[: shape.numel()].view(shape)
+
+
 @_operator
 def npu_swiglu(input: Tensor, dim: int = -1) -> Tensor:
     gate, value = _wide(input).chunk(2, dim)
@@ -41,7 +52,7 @@ def npu_swiglu(input: Tensor, dim: int = -1) -> Tensor:
 @_operator
 def npu_swiglu_backward(grad_output: Tensor, input: Tensor, dim: int = -1) -> Tensor:
     gate, value = _wide(input).chunk(2, dim)
-    grad, sigmoid = _wide(grad_output), gate.sigmoid()
+    grad, sigmoid = _wide(_read_as(grad_output, gate.shape, "grad_output")), gate.sigmoid()
     grad_gate = grad * value * sigmoid * (1 + gate * (1 - sigmoid))
     return torch.cat([grad_gate, grad * gate * sigmoid], dim).to(input.dtype)
 
