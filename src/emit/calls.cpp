@@ -208,11 +208,7 @@ class Speller {
     switch (spec_.form) {
       case Form::DataCopy:
         return add(instr_.field(dma::kElements).is(-1) ? params("DataCopyParams", bursts()) : number(dma::kElements));
-      case Form::PadIn:
-        return add(params("DataCopyExtParams", bursts(), "0"),
-                   params(of_type("DataCopyPadExtParams"), truth(dma::kIsPad), numbers({dma::kLeftPad, dma::kRightPad}),
-                          instr_.fields[dma::kPadValue].defined() || dtype_of(0) == DType::BF16 ? scalar(dma::kPadValue)
-                                                                                                : "0"));
+      case Form::PadIn: return add(params("DataCopyExtParams", bursts(), "0"), padding());
       case Form::PadOut: return add(params("DataCopyExtParams", bursts(), "0"));
       case Form::Nd2Nz: {
         using namespace nd2nz;
@@ -241,6 +237,14 @@ class Speller {
       }
       default: JUMAR_FAIL("no spelling for ", instr_.op);
     }
+  }
+
+  std::string padding() {
+    using namespace dma;
+    const std::string struct_type = of_type("DataCopyPadExtParams");
+    if (instr_.field(kIsPad).is(0) && instr_.field(kLeftPad).is(0) && instr_.field(kRightPad).is(0))
+      return params(struct_type);
+    return params(struct_type, truth(kIsPad), numbers({kLeftPad, kRightPad}), scalar(kPadValue));
   }
 
   /// A parameter struct with, unless `setting` is empty, a member that its constructor does not take.

@@ -151,7 +151,9 @@ class Emitter {
     index(kernel_.subblock_var, !paired ? "0" : entry_.mixed ? "GetSubBlockIdx()" : "GetBlockIdx() % 2");
 
     std::set<Names::TensorKey> declared;
-    for (const BufferId id : uses.buffers) {
+    std::vector<BufferId> buffers(uses.buffers.begin(), uses.buffers.end());
+    std::stable_partition(buffers.begin(), buffers.end(), [&](BufferId id) { return kernel_.mem(id) == Mem::GM; });
+    for (const BufferId id : buffers) {
       for (const BufferId needed : {kernel_.mem(id) == Mem::GM ? id : kernel_.root(id), id}) {
         if (declared.insert(names_.key(needed)).second) tensor(needed);
       }
@@ -161,12 +163,25 @@ class Emitter {
     statements(code);
   }
 
+  /// The compiler names its scratch after the user's buffer that it serves.
+  std::string title_of(const ir::Buffer& buffer) const {
+    const auto is_namesake = [&](const ir::Buffer& other) {
+      return other.role != buffer.role && other.name == buffer.name;
+    };
+    if (buffer.role != ir::BufferRole::Scratch ||
+        std::none_of(kernel_.buffers.begin(), kernel_.buffers.end(), is_namesake)) {
+      return buffer.name;
+    }
+    return buffer.mem == Mem::UB ? buffer.name + "_tmp" : cat(buffer.name, "_in_", *buffer.mem);
+  }
+
   void tensor(BufferId id) {
     const BufferId root = kernel_.root(id);
     const ir::Buffer& owner = kernel_[root];
     const DType dtype = kernel_[id].dtype;
     const std::string_view type = element_type(dtype);
-    const std::string& name = names_.bind(id, dtype == owner.dtype ? owner.name : cat(owner.name, "_as_", dtype));
+    const std::string& name =
+        names_.bind(id, dtype == owner.dtype ? title_of(owner) : cat(title_of(owner), "_as_", dtype));
     if (owner.mem == Mem::GM) {
       line("GlobalTensor<", type, "> ", name, ';');
       line(name, ".SetGlobalBuffer((__gm__ ", type, "*)", pointers_.at(root), ");");
