@@ -78,6 +78,9 @@ set_target_properties(jumar-worker PROPERTIES ENABLE_EXPORTS ON)
 
 set(JUMAR_CORE jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
 
+add_executable(jumar_device_benchmark EXCLUDE_FROM_ALL benchmarks/device.cpp)
+target_link_libraries(jumar_device_benchmark PRIVATE jumar_launch Threads::Threads)
+
 if(SKBUILD)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
