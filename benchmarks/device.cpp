@@ -81,6 +81,18 @@ void tiled_add(device::Core& core, int trips) {
   }
 }
 
+/// Stores `trips` rows of 8 elements, all over GM and with no barrier between them: the checker's worst case.
+void scatter(device::Core& core, int trips) {
+  const Operand row = at(Mem::UB, DType::F32, 0);
+  core.issue(make(Op::Duplicate, {row}, {{vec::kMask, 8}}));
+  Handover{core, V, MTE3}.pass(0);
+  for (int trip = 0; trip < trips; ++trip) {
+    const uint64_t place = (core.id().block * trips + trip) * uint64_t{7919} % (kSide * kSide);
+    core.issue(make(Op::DataCopy, {at(Mem::GM, DType::F32, core.tensor_addresses()[2] + kBlockBytes * place), row},
+                    {{dma::kElements, 8}}));
+  }
+}
+
 /// A 128 by 128 tile of a float16 product for each block, with K in `trips` steps of 64.
 void gemm(device::Core& core, int trips) {
   const Handover loads{core, MTE2, MTE1}, feeds{core, MTE1, M};
@@ -127,6 +139,7 @@ class Workload final : public device::Program {
 
   device::BlockShape shape() const override { return {body_ == gemm, body_ == gemm ? 0 : 1}; }
   device::Language language() const override { return device::Language::AscendC; }
+  bool may_read_scalars() const override { return false; }
   void run(device::Core& core) const override { body_(core, trips_); }
   device::SiteInfo describe(Site /*site*/) const override { return {}; }
 
@@ -173,5 +186,9 @@ int main() {
   measure("tiled add, 32 blocks of 8 trips", {tiled_add, 32, 8}, tensors);
   measure("tiled add, 320 blocks of 8 trips", {tiled_add, 320, 8}, tensors);
   measure("tiled add, 32 blocks of 80 trips", {tiled_add, 32, 80}, tensors);
+  measure("scatter, 6,000 blocks of 1 row", {scatter, 6'000, 1}, tensors);
+  measure("scatter, 60,000 blocks of 1 row", {scatter, 60'000, 1}, tensors);
+  measure("scatter, 1 block of 6,000 rows", {scatter, 1, 6'000}, tensors);
+  measure("scatter, 1 block of 60,000 rows", {scatter, 1, 60'000}, tensors);
   measure("GEMM, 1024 cubed", {gemm, 64, kSide / 64}, tensors);
 }

@@ -26,7 +26,8 @@ struct Shared {
   GlobalMemory& gm;
   std::span<Observer* const> observers;
   bool reversed;
-  bool tracks_claims;  ///< And keeps GM restorable.
+  bool tracks_claims;
+  bool preserves_gm;  ///< Only if it tracks claims.
   Claims claims;
   // Serial runs only.
   Arrivals arrivals;

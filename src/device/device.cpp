@@ -25,7 +25,13 @@ class Scheduler {
   Scheduler(const LaunchView& launch, GlobalMemory& gm, std::span<Observer* const> observers, const RunOptions& options)
       : launch_(launch),
         options_(options),
-        shared_{launch, gm, observers, options.reversed, launch.parallel || options.checked, Claims(gm)},
+        shared_{launch,
+                gm,
+                observers,
+                options.reversed,
+                launch.parallel || options.checked,
+                launch.parallel || options.restorable,
+                Claims(gm)},
         ended_(launch.blocks),
         last_block_(launch.blocks) {}
 

@@ -14,8 +14,8 @@ namespace jumar::device {
 int resident_blocks(const Chip& chip, BlockShape shape);
 
 struct RunOptions {
-  bool checked =
-      true;  ///< Whether an observer reads `Execution::contested`, and GM may be restored after a serial run.
+  bool checked = true;     ///< Whether an observer reads `Execution::contested`.
+  bool restorable = true;  ///< Whether a checked run may be followed by `GlobalMemory::restore`. A parallel one may.
   /// Runs the blocks of a round, and the cores of a block, last to first. Serial runs only.
   bool reversed = false;
   std::function<bool()> interrupted;

@@ -173,7 +173,7 @@ bool RunningCore::claim_gm(const Instruction& instruction, bool atomic) {
     Claim claim{span.address, span.stride, span.bytes, span.count, Claim::kRead};
     if (span.access != Access::Read) {
       claim.use = atomic ? Claim::kAtomic : Claim::kWrite;
-      shared_->gm.preserve(span);
+      if (shared_->preserves_gm) shared_->gm.preserve(span);
     }
     if (instruction.op == Op::SetValue) {  // The cache writes whole lines back.
       claim.address = round_down(span.address, kCacheLineBytes);

@@ -6,8 +6,6 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include <new>
-
 namespace jumar::device {
 namespace {
 
@@ -21,14 +19,6 @@ thread_local Fiber* starting = nullptr;
 }
 
 }  // namespace
-
-Mapping::Mapping(size_t bytes) : size_(bytes) {
-  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (data == MAP_FAILED) throw std::bad_alloc();
-  data_ = static_cast<std::byte*>(data);
-}
-
-Mapping::~Mapping() { munmap(data_, size_); }
 
 // A context only gets onto the new stack. Later switches use _longjmp, which unlike swapcontext makes no system call.
 Fiber::Fiber() : stack_(kStackBytes) {

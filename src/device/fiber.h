@@ -1,26 +1,11 @@
 #pragma once
 
 #include <csetjmp>
-#include <cstddef>
 #include <functional>
 
+#include "device/mapping.h"
+
 namespace jumar::device {
-
-/// Address space that reads as zeros and costs memory only where it is touched.
-class Mapping {
- public:
-  explicit Mapping(size_t bytes);
-  Mapping(const Mapping&) = delete;
-  Mapping& operator=(const Mapping&) = delete;
-  ~Mapping();
-
-  std::byte* data() const { return data_; }
-  size_t size() const { return size_; }
-
- private:
-  std::byte* data_;
-  size_t size_;
-};
 
 /// A stack on which one task after another runs, each free to suspend itself. A task stays on one host thread.
 class Fiber {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "device/fiber.h"
+#include "device/mapping.h"
 #include "device/semantics/semantics.h"
 
 namespace jumar::device {

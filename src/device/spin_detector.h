@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -27,7 +28,9 @@ class SpinDetector {
     }
     period_hash_ = mix(period_hash_, hash);
     has_value_ |= read.op == Op::GetValue;
-    if (source.mem == Mem::GM && (sites_.empty() || sites_.back() != read.site)) sites_.push_back(read.site);
+    if (source.mem == Mem::GM && std::find(sites_.begin(), sites_.end(), read.site) == sites_.end()) {
+      sites_.push_back(read.site);
+    }
     if (hash != anchor_) return false;
 
     periods_ = period_hash_ == last_period_hash_ && has_value_ && !sites_.empty() ? periods_ + 1 : 0;

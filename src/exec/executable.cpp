@@ -31,6 +31,13 @@ class Executable::BoundProgram final : public device::Program {
                                                              : device::Language::TileLangAscendC;
   }
 
+  bool may_read_scalars() const override {
+    const auto reads = [](const Template& it) { return it.instruction.op == Op::GetValue; };
+    return std::any_of(executable_.code_.begin(), executable_.code_.end(), [&](const CoreCode& code) {
+      return std::any_of(code.templates.begin(), code.templates.end(), reads);
+    });
+  }
+
   void run(device::Core& core) const override {
     const auto side = static_cast<size_t>(core.id().kind);
     interpret(executable_.code_[side], registers_[side], executable_.places_, tensor_bytes_, core);

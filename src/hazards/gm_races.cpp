@@ -56,7 +56,9 @@ void GmRaces::end_block(const BlockView& block) {
         stream.history.clear();
       }
     }
-    clean_cache({core_of(block.block, index), block.slot, block.findings});
+    const CoreView core{core_of(block.block, index), block.slot, block.findings};
+    settle(core);
+    clean_cache(core);
   }
 }
 
@@ -164,7 +166,8 @@ bool GmRaces::reads_own_twin(const Subject& subject, const Touch& read, const To
   for (Stream& stream : of_reader[subject.allocation]) {
     if (stream.use != Use::Write || stream.lane != static_cast<int>(write.pipe)) continue;
     const Touch* twin = stream.history.newest_conflict(write.span, 0);
-    return twin != nullptr && twin->site == write.site && same_bytes(twin->span, write.span) && twin->time < read.time;
+    return twin != nullptr && twin->site == write.site && twin->trips == write.trips &&
+           same_bytes(twin->span, write.span) && twin->time < read.time;
   }
   return false;
 }
@@ -182,23 +185,53 @@ void GmRaces::put_off(const Subject& subject, const Touch& earlier) {
   pending.back().earlier.push_back(earlier);
 }
 
+bool GmRaces::stores_equal_bytes(const UnorderedStores& stores, const Touch& earlier) const {
+  const Span& span = stores.store.span;
+  const Allocation& allocation = launch_.gm.allocations()[launch_.gm.allocation_near(span.address)];
+  for (const auto [begin, end] : shared_bytes(earlier.span, span)) {
+    const uint64_t run = span.count == 1 ? 0 : (begin - span.address) / span.stride;
+    const uint64_t offset = run * span.bytes + (begin - span.address - run * span.stride);
+    if (std::memcmp(&stores.old_bytes[offset], allocation.host(begin), end - begin) != 0) return false;
+  }
+  return true;
+}
+
+/// Two vector cores that make the same series of stores to one place leave the last of them, however they interleave.
+/// Here one core has made them all before the other starts, so a store that differs is judged by those that follow it.
 void GmRaces::stored(const CoreView& core) {
-  std::vector<UnorderedStores>& pending = cores_[core.state_index()].unordered_stores;
-  for (const auto& [store, old_bytes, all_earlier] : pending) {
-    const Span& span = store.span;
-    const Allocation& allocation = launch_.gm.allocations()[launch_.gm.allocation_near(span.address)];
-    for (const Touch& earlier : all_earlier) {
-      bool equal = true;
-      for (const auto [begin, end] : shared_bytes(earlier.span, span)) {
-        const uint64_t run = span.count == 1 ? 0 : (begin - span.address) / span.stride;
-        const uint64_t offset = run * span.bytes + (begin - span.address - run * span.stride);
-        equal = equal && std::memcmp(&old_bytes[offset], allocation.host(begin), end - begin) == 0;
+  CoreRecord& record = cores_[core.state_index()];
+  for (UnorderedStores& stores : record.unordered_stores) {
+    const Touch& store = stores.store;
+    const Touch newest = stores.earlier.front();
+    bool may_catch_up =
+        stores.earlier.size() == 1 && on_sibling_vector_cores(newest, store) && same_bytes(newest.span, store.span);
+    if (const auto behind = record.behind_twin.find(store.span.address); behind != record.behind_twin.end()) {
+      may_catch_up = may_catch_up && behind->second.earlier.front().time == newest.time &&
+                     same_bytes(behind->second.store.span, store.span);
+      if (may_catch_up) {
+        stores.old_bytes = std::move(behind->second.old_bytes);
+        record.behind_twin.erase(behind);
       }
+    }
+    for (const Touch& earlier : stores.earlier) {
+      const bool equal = stores_equal_bytes(stores, earlier);
       if (equal && earlier.site == store.site && on_sibling_vector_cores(earlier, store)) continue;
-      report(launch_, {equal ? Conflict::EqualStores : Conflict::Race, Mem::GM, earlier, store}, core.findings);
+      if (!equal && may_catch_up) {
+        record.behind_twin.emplace(store.span.address, stores);
+      } else {
+        report(launch_, {equal ? Conflict::EqualStores : Conflict::Race, Mem::GM, earlier, store}, core.findings);
+      }
     }
   }
-  pending.clear();
+  record.unordered_stores.clear();
+}
+
+void GmRaces::settle(const CoreView& core) {
+  std::map<uint64_t, UnorderedStores>& behind_twin = cores_[core.state_index()].behind_twin;
+  for (const auto& [address, stores] : behind_twin) {
+    report(launch_, {Conflict::Race, Mem::GM, stores.earlier.front(), stores.store}, core.findings);
+  }
+  behind_twin.clear();
 }
 
 /// The view with which the scalar unit fetched the line that it now uses. Eviction is never counted on.

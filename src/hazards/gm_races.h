@@ -20,6 +20,8 @@ class GmRaces {
   void record(const device::CoreView& core, const device::Execution& execution, Touch touch, const CoreOrder& order);
   /// Judges the unordered stores that `check` has put off until their bytes are known.
   void stored(const device::CoreView& core);
+  /// Before the core lets another see its stores.
+  void settle(const device::CoreView& core);
   void clean_cache(const device::CoreView& core);
 
   /// Whether a race between cores was reported on a read that is small enough to be a poll.
@@ -49,6 +51,8 @@ class GmRaces {
     std::unordered_map<uint64_t, uint32_t> cached_lines;  ///< To the view in `fills` with which each was fetched.
     std::vector<View> fills;
     std::vector<UnorderedStores> unordered_stores;
+    /// By address: stores that differ from what the other vector core left, but that this one may yet replace with it.
+    std::map<uint64_t, UnorderedStores> behind_twin;
   };
 
   /// The access being checked.
@@ -69,6 +73,7 @@ class GmRaces {
   bool check_races(const Subject& subject, const View& view);
   void put_off(const Subject& subject, const Touch& earlier);
   bool reads_own_twin(const Subject& subject, const Touch& read, const Touch& write);
+  bool stores_equal_bytes(const UnorderedStores& stores, const Touch& earlier) const;
   const View& fill_line(const Subject& subject, const View& view);
   void check_cache(const Subject& subject, const View& view, const View& at_fill);
 

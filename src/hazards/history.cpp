@@ -67,8 +67,9 @@ void History::compact() {
     *--kept = *touch;
     seen[slot] = &kept->span;
   }
+  compact_at_ = std::max<size_t>(kFirstCompaction, 3 * (log_.end() - kept));
+  if (kept == log_.begin()) return;
   log_.erase(log_.begin(), kept);
-  compact_at_ = std::max(kFirstCompaction, 3 * log_.size());
   index_.clear();
   folded_ = scanned_ = 0;
 }

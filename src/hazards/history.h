@@ -22,7 +22,10 @@ struct Touch {
   uint16_t block;
   uint8_t core;  ///< As `device::index_of` gives it.
   Pipe pipe;
-  uint32_t view;  ///< The race checker's own.
+  uint32_t view;  ///< Of a store to GM in a launch that polls: see GmRaces.
+
+  /// Another span of the same instruction.
+  Touch of(const device::Span& other) const { return {other, time, site, trips, block, core, pipe, view}; }
 };
 
 constexpr bool same_bytes(const device::Span& a, const device::Span& b) {
@@ -42,14 +45,16 @@ std::vector<ByteRange> shared_bytes(const device::Span& a, const device::Span& b
 /// that tail is empty or short. Where it is long and often searched, it is folded into an index by address.
 class History {
  public:
-  void add(const Touch& touch) {
+  void add(const Touch& touch) { add(touch, touch.span); }
+  /// The touch of `span` by the instruction of `origin`.
+  void add(const Touch& origin, const device::Span& span) {
     if (log_.size() >= compact_at_) [[unlikely]] {
       compact();
     }
-    log_.push_back(touch);
-    begin_ = std::min(begin_, touch.span.address);
-    end_ = std::max(end_, touch.span.end());
-    fold_cost_ += kStepsPerIndexedRun * touch.span.count;
+    log_.emplace_back(origin).span = span;
+    begin_ = std::min(begin_, span.address);
+    end_ = std::max(end_, span.end());
+    fold_cost_ += kStepsPerIndexedRun * span.count;
   }
 
   void clear();
@@ -61,7 +66,9 @@ class History {
   void for_each_conflict(const device::Span& span, Time after, Visit visit) {
     const uint64_t end = span.end();
     if (end <= begin_ || span.address >= end_ || log_.back().time <= after) return;
-    if (scanned_ > fold_cost_) fold();
+    // A log that has once needed its index is likely to go on needing it.
+    if (scanned_ > fold_cost_ || (folded_ > 0 && log_.size() - folded_ > kFreeSteps && log_[folded_].time > after))
+      fold();
     size_t i = log_.size();
     for (; i > folded_; --i) {
       const Touch& touch = log_[i - 1];

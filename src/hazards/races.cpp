@@ -32,13 +32,13 @@ void RaceChecker::begin_block(const BlockView& block) {
   }
 }
 
-inline void RaceChecker::check_local(const CoreView& core, Mem mem, Uses& uses, const Clock& clock,
-                                     const Touch& touch) const {
+inline void RaceChecker::check_local(const CoreView& core, Mem mem, Uses& uses, const Clock& clock, const Touch& origin,
+                                     const Span& span) const {
   for (const Pipe pipe : uses.pipes) {
     const int lane = static_cast<int>(pipe);
-    if (uses.newest[lane] <= clock[lane] || (pipe == Pipe::S && touch.pipe == Pipe::S)) continue;
-    if (const Touch* earlier = uses.by_pipe[lane].newest_conflict(touch.span, clock[lane])) [[unlikely]] {
-      report(launch_, {Conflict::Race, mem, *earlier, touch}, core.findings);
+    if (uses.newest[lane] <= clock[lane] || (pipe == Pipe::S && origin.pipe == Pipe::S)) continue;
+    if (const Touch* earlier = uses.by_pipe[lane].newest_conflict(span, clock[lane])) [[unlikely]] {
+      report(launch_, {Conflict::Race, mem, *earlier, origin.of(span)}, core.findings);
     }
   }
 }
@@ -53,31 +53,30 @@ void RaceChecker::execute(const CoreView& core, const Execution& execution) {
   if (large_mmad) record.order.barrier(pipe);
   if (instruction.op == Op::GetValue && !reads_scalars_.load(std::memory_order_relaxed)) reads_scalars_ = true;
 
-  Touch touch{.time = record.order.issue(pipe),
-              .site = instruction.site,
-              .trips = instruction.trips,
-              .block = static_cast<uint16_t>(core.id.block),
-              .core = static_cast<uint8_t>(index),
-              .pipe = pipe};
+  const Touch origin{.time = record.order.issue(pipe),
+                     .site = instruction.site,
+                     .trips = instruction.trips,
+                     .block = static_cast<uint16_t>(core.id.block),
+                     .core = static_cast<uint8_t>(index),
+                     .pipe = pipe};
   // An operand that has left its buffer is reported already, and would only race with its neighbours.
   const auto for_each_span = [&](auto visit) {
     for (const Span& span : execution.footprint) {
       if ((execution.strayed >> span.operand & 1) != 0) continue;
-      touch.span = span;
-      visit(instruction.operands[span.operand].mem, span.access != Access::Read);
+      visit(span, instruction.operands[span.operand].mem, span.access != Access::Read);
     }
   };
-  for_each_span([&](Mem mem, bool writes) {
-    if (mem == Mem::GM) return gm_.check(core, execution, touch, record.order);
-    check_local(core, mem, record.writes[static_cast<int>(mem)], record.order.clock(pipe), touch);
-    if (writes) check_local(core, mem, record.reads[static_cast<int>(mem)], record.order.clock(pipe), touch);
+  for_each_span([&](const Span& span, Mem mem, bool writes) {
+    if (mem == Mem::GM) return gm_.check(core, execution, origin.of(span), record.order);
+    check_local(core, mem, record.writes[static_cast<int>(mem)], record.order.clock(pipe), origin, span);
+    if (writes) check_local(core, mem, record.reads[static_cast<int>(mem)], record.order.clock(pipe), origin, span);
   });
-  for_each_span([&](Mem mem, bool writes) {
-    if (mem == Mem::GM) return gm_.record(core, execution, touch, record.order);
+  for_each_span([&](const Span& span, Mem mem, bool writes) {
+    if (mem == Mem::GM) return gm_.record(core, execution, origin.of(span), record.order);
     Uses& uses = (writes ? record.writes : record.reads)[static_cast<int>(mem)];
     uses.pipes.insert(pipe);
-    uses.newest[static_cast<int>(pipe)] = touch.time;
-    uses.by_pipe[static_cast<int>(pipe)].add(touch);
+    uses.newest[static_cast<int>(pipe)] = origin.time;
+    uses.by_pipe[static_cast<int>(pipe)].add(origin, span);
   });
   // A cube core has no flags from S: there, issuing is all that orders later work after a scalar access.
   if (large_mmad || (pipe == Pipe::S && core.id.kind == CoreKind::Cube)) record.order.barrier(pipe);
@@ -95,6 +94,7 @@ void RaceChecker::control(const CoreView& core, const Control& control) {
       if (instruction.choice<Pipe>(barrier::kPipe) == Pipe::All) record.forget_local_uses();
       return record.order.barrier(instruction.choice<Pipe>(barrier::kPipe));
     case Op::CrossCoreSetFlag:
+      gm_.settle(core);
       return record.order.set_cross_flag(instruction.choice<Pipe>(cross::kPipe), control.signal, signals);
     case Op::CrossCoreWaitFlag: return record.order.wait_cross_flag(control.signal, signals);
     case Op::CleanDataCache: gm_.clean_cache(core); return record.order.clean_cache();

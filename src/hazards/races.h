@@ -42,7 +42,8 @@ class RaceChecker final : public device::Observer {
     Signals signals;
   };
 
-  void check_local(const device::CoreView& core, Mem mem, Uses& uses, const Clock& clock, const Touch& touch) const;
+  void check_local(const device::CoreView& core, Mem mem, Uses& uses, const Clock& clock, const Touch& origin,
+                   const device::Span& span) const;
 
   const device::LaunchView& launch_;
   std::vector<std::unique_ptr<BlockRecord>> blocks_;  ///< By slot.

@@ -56,8 +56,10 @@ class Launcher {
                                   .parallel = plan.threads > 1,
                                   .max_steps = options_.max_steps,
                                   .polls = plan.polls};
-    const device::RunOptions run_options{
-        .checked = options_.check_hazards, .reversed = plan.probe, .interrupted = options_.interrupted};
+    const device::RunOptions run_options{.checked = options_.check_hazards,
+                                         .restorable = program_.may_read_scalars(),
+                                         .reversed = plan.probe,
+                                         .interrupted = options_.interrupted};
     if (plan.probe) return device::run(view, gm_, {}, run_options);
 
     hazards::FaultReporter faults(view, options_.check_hazards);

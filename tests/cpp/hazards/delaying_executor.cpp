@@ -8,7 +8,7 @@
 #include <map>
 #include <random>
 
-#include "device/fiber.h"
+#include "device/mapping.h"
 #include "device/semantics/semantics.h"
 #include "hazards/witnesses.h"
 #include "support/float16.h"

@@ -86,6 +86,21 @@ TEST(Race, LetsTwinVectorCoresReadBackButNotUpdateInPlace) {
             "race");
 }
 
+TEST(Race, LetsTwinVectorCoresOverwriteUnlessAnotherCoreMayLook) {
+  const auto overwrite = [](int last_of_second_core, bool signals) {
+    return codes(kMixed, 1, [&](Script& s) {
+      for (s.trip = 0; s.trip < 3 && !s.cube; ++s.trip) {
+        store(s, s.y, s.trip == 2 && s.vid == 1 ? last_of_second_core : s.trip);
+        if (signals && s.trip == 0) s.cross_set(MTE3, 0);
+      }
+      if (signals && s.cube) s.cross_wait(0);
+    });
+  };
+  EXPECT_EQ(overwrite(2, false), "");
+  EXPECT_EQ(overwrite(1, false), "race");
+  EXPECT_EQ(overwrite(2, true), "race");
+}
+
 TEST(Race, IsFoundBetweenBlocksOfDifferentRounds) {
   EXPECT_EQ(codes(kOneVector, 200,
                   [](Script& s) {
