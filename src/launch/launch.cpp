@@ -7,6 +7,7 @@
 #include "device/thread_pool.h"
 #include "hazards/faults.h"
 #include "hazards/races.h"
+#include "hazards/undefined/checker.h"
 #include "support/check.h"
 
 namespace jumar {
@@ -65,7 +66,8 @@ class Launcher {
     hazards::FaultReporter faults(view, options_.check_hazards);
     std::vector<device::Observer*> observers = {&faults};
     std::optional<hazards::RaceChecker> races;
-    if (options_.check_hazards) observers.push_back(&races.emplace(view));
+    std::optional<hazards::UndefinedChecker> undefined;
+    if (options_.check_hazards) observers.insert(observers.end(), {&races.emplace(view), &undefined.emplace(view)});
     device::RunResult result = device::run(view, gm_, observers, run_options);
     suspects_polls_ = races && races->suspects_polls();
     return result;

@@ -1,5 +1,8 @@
 """The rules that one instruction can break, and the forms close to them that are legal."""
 
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from jumar import _core
@@ -66,6 +69,7 @@ FAULTS = [
     ("overlap", "repeat 1 reads after", "vadd", "_ @0 _", {**TWICE, "src0_repeat": 0}),
     ("overlap", "repeat 1 reads after", "vdiv", "_ _ @0", {**TWICE, "src1_repeat": 0}),
     ("overlap", "repeat 1 reads after", "vcadd", "@256 @0", {"mask": 128}),
+    ("overlap", "`mask` share", "vsels", "_ uint8@32 _", {"mask": 64}),
     ("overlap", "cannot work in place", "vbrcb", "_ @224", {}),
     ("overlap", "cannot work in place", "vgather", "_ @0 uint32", {"mask": 8}),
     ("overlap", "`offsets` share", "vgather", "@32 _ uint32@0", {"mask": 64}),
@@ -124,3 +128,8 @@ def test_overlap_agrees_with_a_lane_by_lane_account():
         faults += np.any(clashes)
         assert bool(violations("vabs", f"@{starts[0]} @{starts[1]}", fields)) == np.any(clashes), (starts, fields)
     assert 200 < faults < 1300
+
+
+def test_the_reference_page_is_current():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "instruction_reference.py"))
+    assert script["PAGE"].read_text() == script["current_page"](), "run scripts/instruction_reference.py"

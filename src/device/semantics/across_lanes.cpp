@@ -17,14 +17,6 @@ uint32_t identity_of(simd::Arithmetic arithmetic, DType dtype) {
   return dtype == DType::F16 ? float_to_f16(identity) : std::bit_cast<uint32_t>(identity);
 }
 
-/// Ascends with the score. Both zeros are equal, and every NaN is above infinity.
-uint32_t rank_of(const std::byte* score, DType dtype) {
-  const float value = load_float(score, dtype);
-  if (std::isnan(value)) return 0xffffffff;
-  const auto bits = std::bit_cast<uint32_t>(value + 0.0F);
-  return bits >> 31 != 0 ? ~bits : bits | 0x80000000;
-}
-
 uint32_t first_lane_of(const std::byte* result, const std::byte* values, LaneMask mask, DType dtype) {
   const uint32_t wanted = rank_of(result, dtype);
   uint32_t lane = 0;
@@ -40,6 +32,13 @@ void copy_element(std::byte* dst, const std::byte* src, int size) {
 }
 
 }  // namespace
+
+uint32_t rank_of(const std::byte* score, DType dtype) {
+  const float value = load_float(score, dtype);
+  if (std::isnan(value)) return 0xffffffff;
+  const auto bits = std::bit_cast<uint32_t>(value + 0.0F);
+  return bits >> 31 != 0 ? ~bits : bits | 0x80000000;
+}
 
 void reduce(const Instruction& instruction, const OperandData& data, simd::Arithmetic arithmetic) {
   const DType dtype = instruction.operands[0].dtype;
@@ -61,7 +60,7 @@ void reduce(const Instruction& instruction, const OperandData& data, simd::Arith
       copy_element(dst + shape.index_offset, reinterpret_cast<const std::byte*>(&lane), shape.index_bytes);
     }
     for (int group = 0; group < shape.groups && shape.value_offset >= 0; ++group) {
-      if ((mask >> (group * group_lanes) & first_lanes(group_lanes)) == 0) continue;
+      if (!any_lane(mask, group, group_lanes)) continue;
       copy_element(dst + shape.value_offset + group * size, results + group * size, size);
     }
   }
@@ -131,23 +130,10 @@ void sort32(const Instruction& instruction, const OperandData& data) {
 }
 
 void merge_sorted(const Instruction& instruction, const OperandData& data) {
-  const DType dtype = instruction.operands[0].dtype;
-  const MergeShape shape(instruction);
-  std::byte* dst = data[0];
-  for (int64_t r = 0; r < shape.repeats; ++r) {
-    std::array<int64_t, kMaxMergeWays> taken{};
-    std::array<int64_t, kMaxMergeWays> heads{-1, -1, -1, -1};
-    const auto next = [&](int way) { return data[1 + way] + r * shape.total_bytes + taken[way] * kSortRecordBytes; };
-    const auto peek = [&](int way) {
-      heads[way] = taken[way] < instruction.fields[way] ? int64_t{rank_of(next(way), dtype)} : -1;
-    };
-    for (int way = 0; way < shape.ways; ++way) peek(way);
-    for (int64_t done = 0; done < shape.total_bytes; done += kSortRecordBytes, dst += kSortRecordBytes) {
-      const auto way = static_cast<int>(std::max_element(heads.begin(), heads.end()) - heads.begin());
-      store_as(dst, load_as<uint64_t>(next(way)));
-      ++taken[way];
-      peek(way);
-    }
+  for (int64_t r = 0, repeats = MergeShape(instruction).repeats; r < repeats; ++r) {
+    for_each_merged(instruction, data, r, [&](int64_t to, int way, int64_t from) {
+      store_as(data[0] + to, load_as<uint64_t>(data[1 + way] + from));
+    });
   }
 }
 

@@ -1,6 +1,7 @@
 /// What `compute` is made of: a function for each kind of instruction, grouped by the file that holds it.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 
 #include "device/semantics/lanes.h"
@@ -28,6 +29,8 @@ void store_as(std::byte* at, T value) {
 void fill_with(std::byte* dst, int64_t bytes, uint64_t bits, int size);
 /// A float16 or float32 element.
 float load_float(const std::byte* at, DType dtype);
+/// Ascends with a float16 or float32 score. Both zeros are equal, and every NaN is above infinity.
+uint32_t rank_of(const std::byte* score, DType dtype);
 
 // elementwise.cpp
 void elementwise(const Instruction& instruction, const OperandData& data, simd::Arithmetic arithmetic);
@@ -79,6 +82,28 @@ void for_each_gathered(const Instruction& instruction, const OperandData& data, 
     for (int64_t i = 0; i < length; ++i)
       visit(at[kDst] + i * size, base + load_as<uint32_t>(offsets + at[kSrc0] + 4 * i));
   });
+}
+
+/// `visit(to, way, from)`, in bytes from the destination and that way's source, for each record of one repeat of
+/// MrgSort.
+template <typename Visit>
+void for_each_merged(const Instruction& instruction, const OperandData& data, int64_t repeat, Visit visit) {
+  const MergeShape shape(instruction);
+  const int64_t start = repeat * shape.total_bytes;
+  std::array<int64_t, kMaxMergeWays> taken{};
+  std::array<int64_t, kMaxMergeWays> heads{-1, -1, -1, -1};
+  const auto next = [&](int way) { return start + taken[way] * kSortRecordBytes; };
+  const auto peek = [&](int way) {
+    const bool empty = taken[way] == instruction.fields[way];
+    heads[way] = empty ? -1 : int64_t{rank_of(data[1 + way] + next(way), instruction.operands[0].dtype)};
+  };
+  for (int way = 0; way < shape.ways; ++way) peek(way);
+  for (int64_t to = start; to < start + shape.total_bytes; to += kSortRecordBytes) {
+    const auto way = static_cast<int>(std::max_element(heads.begin(), heads.end()) - heads.begin());
+    visit(to, way, next(way));
+    ++taken[way];
+    peek(way);
+  }
 }
 
 }  // namespace jumar::device

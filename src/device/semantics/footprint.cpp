@@ -60,10 +60,9 @@ class SpanWriter {
     if (lanes.repeats == 0) return;
     const auto add = [&](LaneMask mask, int64_t offset, int64_t repeats) {
       const int count = lanes.per_repeat / group_lanes;
-      const auto active = [&](int group) { return (mask >> (group * group_lanes) & first_lanes(group_lanes)) != 0; };
       for (int first = 0; first < count; ++first) {
         int last = first;
-        while (last < count && active(last)) ++last;
+        while (last < count && any_lane(mask, last, group_lanes)) ++last;
         runs(offset + first * unit_bytes, (last - first) * unit_bytes, {repeats, stride});
         first = last;
       }

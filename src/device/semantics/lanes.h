@@ -13,6 +13,11 @@ inline constexpr int kMaxLanes = 128;
 
 constexpr LaneMask first_lanes(int64_t count) { return count >= kMaxLanes ? ~LaneMask{0} : (LaneMask{1} << count) - 1; }
 
+/// Whether any lane is active in one of a repeat's groups of `group_lanes` lanes.
+constexpr bool any_lane(LaneMask mask, int group, int group_lanes) {
+  return (mask >> (group * group_lanes) & first_lanes(group_lanes)) != 0;
+}
+
 /// An operand that has one element for each lane. Strides are in bytes.
 struct Stream {
   int operand = -1;  ///< Negative if the instruction has no such stream.

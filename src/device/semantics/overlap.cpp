@@ -1,5 +1,6 @@
 /// When an instruction's destination may share bytes with its sources.
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "device/semantics/families.h"
@@ -38,12 +39,14 @@ std::optional<uint64_t> first_shared(const Span& span, const Interval& interval)
 constexpr std::string_view kUseAnotherBuffer = "write to a separate buffer";
 constexpr std::string_view kNeverInPlace = "but it cannot work in place";
 
-void check_disjoint(const Instruction& instruction, std::vector<Violation>& violations) {
+/// Of the sources up to `last_source`.
+void check_disjoint(const Instruction& instruction, std::vector<Violation>& violations,
+                    int last_source = kMaxOperands) {
   thread_local Footprint spans;
   footprint(instruction, spans);
   for (const Span& read : spans) {
     for (const Span& written : spans) {
-      if (written.operand != 0 || read.operand == 0) continue;
+      if (written.operand != 0 || read.operand == 0 || read.operand > last_source) continue;
       if (!Interval{read.address, read.end()}.meets({written.address, written.end()})) continue;
       for (uint64_t run = 0, at = read.address; run < read.count; ++run, at += read.stride) {
         if (const std::optional<uint64_t> shared = first_shared(written, {at, at + read.bytes})) {
@@ -94,9 +97,13 @@ class RepeatOverlap {
 
   void check(std::vector<Violation>& violations) const {
     if (lanes_.repeats == 0) return;
+    if (instruction_.op == Op::Select || instruction_.op == Op::SelectScalar) {
+      const Interval bits{address(1), address(1) + lanes_.repeats * lanes_.per_repeat / 8};
+      if (written_.meets(bits)) check_disjoint(instruction_, violations, 1);
+    }
     for (const StreamIndex index : {kSrc0, kSrc1}) {
       const Stream& src = lanes_.streams[index];
-      if (!src.present() || !written_.meets(extent(src)) || plainly_in_place(src)) continue;
+      if (!src.present() || !written_.meets(extent(src)) || plainly_in_place(src) || side_by_side(src)) continue;
       if (written_.end - written_.begin > kBeyondAnyBuffer || lanes_.repeats > kBeyondAnyBuffer) return;
       if (!walk(src, may_accumulate(index), violations)) return;
     }
@@ -109,7 +116,9 @@ class RepeatOverlap {
  private:
   uint64_t address(int operand) const { return instruction_.operands[operand].address; }
   int64_t repeat_extent(const Stream& stream) const {
-    return stream.offset(lanes_.per_repeat - 1) + stream.element_bytes;
+    const auto high = static_cast<uint64_t>(lanes_.mask >> 64);
+    const int lanes = high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(lanes_.mask));
+    return stream.block == 0 ? kBlockBytes : stream.offset(lanes - 1) + stream.element_bytes;
   }
   Interval extent(const Stream& stream) const {
     const int64_t bytes = lanes_.flat_count > 0 ? lanes_.flat_count * stream.element_bytes
@@ -122,8 +131,15 @@ class RepeatOverlap {
     if (!dst_.present()) return src.block == kBlockBytes && result_stride_ <= src.repeat && result_bytes_ <= src.repeat;
     if (lanes_.flat_count > 0) return dst_.element_bytes <= src.element_bytes;
     if (dst_.element_bytes != src.element_bytes || dst_.block != src.block || dst_.repeat != src.repeat) return false;
-    const bool rows_apart = dst_.block == kBlockBytes && lanes_.mask <= first_lanes(dst_.repeat / dst_.element_bytes);
-    return rows_apart || dst_.repeat >= repeat_extent(dst_);
+    return dst_.repeat >= repeat_extent(dst_);
+  }
+
+  /// Different columns of the same rows, as when a reduction folds one half of each row onto the other.
+  bool side_by_side(const Stream& src) const {
+    if (!dst_.present() || lanes_.flat_count > 0 || dst_.repeat != src.repeat || src.repeat == 0) return false;
+    const auto ahead = static_cast<int64_t>(address(src.operand) - address(0));
+    const int64_t column = (ahead % src.repeat + src.repeat) % src.repeat;
+    return column >= repeat_extent(dst_) && column + repeat_extent(src) <= src.repeat;
   }
 
   bool may_accumulate(StreamIndex index) const {

@@ -85,7 +85,7 @@ inline uint32_t lane_bits(Ints truth) {
 #endif
 }
 
-/// The first `bytes` bytes of a vector, touching no others.
+/// The first `bytes` bytes of a vector, touching no others. Its other lanes are of no interest.
 template <typename V>
 inline V load_bytes(const std::byte* at, int64_t bytes) {
   V vector{};
@@ -94,6 +94,11 @@ inline V load_bytes(const std::byte* at, int64_t bytes) {
     return vector;
   }
 #if defined(__AVX512F__)
+  // One block is common, and unlike a masked access it does not wait for the store to the block before it.
+  if constexpr (sizeof(V) == 2 * kBlockBytes) {
+    if (bytes == kBlockBytes)
+      return reinterpret_cast<V>(_mm512_maskz_broadcast_i32x8(0xffff, load_bytes<__m256i>(at, bytes)));
+  }
   const __m512i part = _mm512_maskz_loadu_epi8((uint64_t{1} << bytes) - 1, at);
 #else
   V part{};
@@ -110,6 +115,10 @@ inline void store_bytes(std::byte* at, V vector, int64_t bytes) {
     return;
   }
 #if defined(__AVX512F__)
+  if constexpr (sizeof(V) == 2 * kBlockBytes) {
+    if (bytes == kBlockBytes)
+      return store_bytes(at, _mm512_maskz_extracti32x8_epi32(0xff, reinterpret_cast<__m512i>(vector), 0), bytes);
+  }
   const uint64_t mask = (uint64_t{1} << bytes) - 1;
   if constexpr (sizeof(V) == 64) _mm512_mask_storeu_epi8(at, mask, reinterpret_cast<__m512i>(vector));
   if constexpr (sizeof(V) == 32) _mm256_mask_storeu_epi8(at, mask, reinterpret_cast<__m256i>(vector));
