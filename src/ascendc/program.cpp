@@ -36,9 +36,6 @@ static_assert(agree<Pipe, abi::Pipe>({JUMAR_PIPE(S), JUMAR_PIPE(V), JUMAR_PIPE(M
 constexpr int kBlocksPerStep = 8;
 constexpr int kBlocksPerReport = 4096;
 
-/// Where an undefined value goes when GetValue returns it. From there it cannot be followed.
-constexpr std::string_view kScalarUse = "a scalar of native code";
-
 /// One core's run of the kernel. It lives on that core's own stack.
 struct Run {
   const NativeProgram& program;
@@ -174,13 +171,7 @@ device::SiteInfo NativeProgram::describe(Site site) const {
 }
 
 LaunchResult NativeProgram::launch(int blocks, const LaunchOptions& options) const {
-  LaunchResult result = jumar::launch(*this, blocks, tensors_, options);
-  for (Diagnostic& diagnostic : result.diagnostics) {
-    if (diagnostic.code != Code::Uninitialized || diagnostic.message.find(kScalarUse) == std::string::npos) continue;
-    diagnostic.severity = Severity::Warning;
-    diagnostic.notes.emplace_back("Jumar cannot see what native code does with a scalar, so this may be harmless");
-  }
-  return result;
+  return jumar::launch(*this, blocks, tensors_, options);
 }
 
 Site site_of_fault(const void* code) {
@@ -235,7 +226,7 @@ uint64_t jumar_issue(const void* site, Op op, const abi::Operand* operands, size
     return 0;
   }
   const device::Core::Scalar value = run.core.get_value(instruction);
-  if (value.undefined != 0) run.core.undefined_use(value.undefined, kScalarUse, instruction.site, {});
+  if (value.undefined != 0) run.core.undefined_use(value.undefined, device::kNativeScalarUse, instruction.site, {});
   return value.bits;
 }
 

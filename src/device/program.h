@@ -25,6 +25,9 @@ struct CoreId {
   int subblock = 0;  ///< 0 on a cube core.
 };
 
+/// The `use` of an undefined scalar that the program cannot follow any further. It may be harmless, so it is a warning.
+inline constexpr std::string_view kNativeScalarUse = "a scalar of native code";
+
 /// One core, as the program running on it sees it. Any call may suspend the program while other cores run, and may
 /// throw to unwind it when the launch stops; a program lets such exceptions pass.
 class Core {

@@ -157,8 +157,7 @@ class UndefinedChecker::Trace {
       for_each_range(span, [&](uint64_t begin, uint64_t) {
         const Mark mark = first_mark(marks_[2] + (begin - operand(2).address), span.bytes);
         if (mark == kDefined) return;
-        report_use(launch_, view_, core_.palette[mark].origin, "an address", Severity::Error, instruction_.site,
-                   instruction_.trips);
+        report_use(launch_, view_, core_.palette[mark].origin, "an address", instruction_.site, instruction_.trips);
       });
     }
   }
@@ -217,10 +216,7 @@ uint64_t UndefinedChecker::undefined_value(const device::CoreView& core, const d
 
 void UndefinedChecker::undefined_use(const device::CoreView& core, uint64_t undefined, std::string_view use, Site site,
                                      const Trips& trips) {
-  // Native code cannot be followed beyond GetValue, so there the value may yet go unused.
-  const Severity severity =
-      launch_.program.language() == device::Language::AscendC ? Severity::Warning : Severity::Error;
-  report_use(launch_, core, gm_.record(undefined).taint.origin, use, severity, site, trips);
+  report_use(launch_, core, gm_.record(undefined).taint.origin, use, site, trips);
 }
 
 void UndefinedChecker::end_launch(device::Findings& findings) {

@@ -109,17 +109,20 @@ Diagnostic with_origin(const LaunchView& launch, const Origin& origin, Diagnosti
 }  // namespace
 
 void report_use(const LaunchView& launch, const device::CoreView& core, const Origin& origin, std::string_view use,
-                Severity severity, Site site, const Trips& trips) {
+                Site site, const Trips& trips) {
+  const bool native = use == device::kNativeScalarUse;
   device::Findings::Key key = key_of(origin);
-  key.other_site = severity == Severity::Warning ? site : 0;  // A warning must not stand in for an error.
+  key.other_site = native ? ~Site{0} : 0;  // A warning must not stand in for an error.
   if (core.findings.has(key)) return;
   core.findings.report(key, [=, &launch, use = std::string(use), id = core.id] {
     const device::SiteInfo info = launch.program.describe(site);
-    return with_origin(launch, origin,
-                       {.code = Code::Uninitialized,
-                        .severity = severity,
-                        .message = cat("an undefined value reaches ", use),
-                        .labels = {{info.loc, cat(core_name(launch, id), " uses it here", when(info, trips))}}});
+    Diagnostic diagnostic{.code = Code::Uninitialized,
+                          .severity = native ? Severity::Warning : Severity::Error,
+                          .message = cat("an undefined value reaches ", use),
+                          .labels = {{info.loc, cat(core_name(launch, id), " uses it here", when(info, trips))}}};
+    if (native)
+      diagnostic.notes.emplace_back("Jumar cannot see what native code does with a scalar, so this may be harmless");
+    return with_origin(launch, origin, std::move(diagnostic));
   });
 }
 

@@ -7,7 +7,7 @@
 namespace jumar::hazards {
 
 void report_use(const device::LaunchView& launch, const device::CoreView& core, const Origin& origin,
-                std::string_view use, Severity severity, Site site, const Trips& trips);
+                std::string_view use, Site site, const Trips& trips);
 
 /// Each reports nothing if the tensor is in order.
 void report_undefined_output(const device::LaunchView& launch, const GlobalShadow& shadow, int tensor,

@@ -279,6 +279,18 @@ TEST(Undefined, ScalarsCarryIt) {
             cat("an undefined value reaches a branch; it comes from `dst` @6,5\n", spoilt(9, 9, 3, "dst")));
 }
 
+TEST(Undefined, ANativeScalarIsAWarningThatHidesNoError) {
+  const Launch launch(8, [](Core& core) {
+    core.issue(at(1, Op::Abs, {ub(0), ub(64)}, {{vec::kMask, 8}}));
+    core.undefined_use(core.get_value(at(2, Op::GetValue, {ub(0)})).undefined, device::kNativeScalarUse, 2, {});
+    core.issue(copy(9, gm(core, kOut), ub(0), 8));
+  });
+  const std::vector<Diagnostic> found = launch.diagnostics();
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].severity, Severity::Warning);
+  EXPECT_EQ(found[1].severity, Severity::Error);
+}
+
 TEST(Undefined, UnwrittenOutputIsAWarningWithIndices) {
   const Launch launch(40, [](Core& core) {
     core.issue(copy(1, ub(0), gm(core, kIn), 40));
