@@ -84,7 +84,7 @@ def compute(
     strided = [region for region in regions if not region.is_contiguous]
     if strided:
         warn_of_upstream(
-            f"{strided[0]} has gaps between its rows, and upstream takes {strided[0].count} consecutive elements instead",
+            f"{strided[0]} has gaps between its rows, and upstream takes as many consecutive elements instead",
             "work on whole rows, or loop over the rows",
         )
     total = dst.count if count is None else simplify(count)
