@@ -76,12 +76,27 @@ class TransientFinder {
                                        [&](const Map::Axis& w) { return start.indices[axis] == kernel_.read(w.var); });
       if (walker != walkers.end()) {
         extent = walker->extent;
+      } else if (extent.is(1) && is_always_indexed_by(start, axis)) {
+        continue;
       } else if (!start.indices[axis].is(0)) {
         return false;
       }
       if (bounds_.range(extent).max < *shape[axis].as_int()) return false;
     }
     return true;
+  }
+
+  /// Whether all uses pick the same slice on this axis, as those of a double buffer do within one trip.
+  bool is_always_indexed_by(const Element& start, size_t axis) const {
+    bool always = is_stable(kernel_, start.indices[axis]);
+    for_each_reference_in(kernel_.body, [&](const Stmt& stmt, const Reference& r) {
+      if (kernel_.root(r.buffer) != root_) return;
+      always &= r.buffer == start.buffer && r.indices[axis] == start.indices[axis] && stmt.as<Instr>() == nullptr;
+      if (const auto* tile = stmt.as<Tile>()) {
+        for (const Region& region : tile->regions) always &= region.buffer != start.buffer || !region.extents[axis].defined();
+      }
+    });
+    return always;
   }
 
   const Kernel& kernel_;

@@ -1,0 +1,116 @@
+"""Prints Jumar's speed as ratios to baselines measured in the same run: `make bench`."""
+
+import ctypes
+import os
+import re
+import time
+from pathlib import Path
+
+import kernels
+import numpy as np
+import torch
+from jumar._runtime.options import Options
+from jumar._runtime.session import Session, using
+
+THREADS = len(os.sched_getaffinity(0))
+ROUNDS = 15
+SESSIONS = {hazards: Session(Options(hazards=hazards, threads=THREADS)) for hazards in ("error", "off")}
+
+
+def best_seconds(*calls):
+    """The least time of each call. They take turns, so that a noisy moment hits all alike."""
+    best = [float("inf")] * len(calls)
+    for _ in range(ROUNDS):
+        for index, call in enumerate(calls):
+            time.sleep(0.02)  # PyTorch's threads spin for a while after their work
+            started = time.perf_counter()
+            call()
+            best[index] = min(best[index], time.perf_counter() - started)
+    return best
+
+
+def launcher(factory, sizes, tensors, hazards="error"):
+    """A call of a kernel compiled for this setting alone."""
+    session = SESSIONS[hazards]
+    with using(session):
+        kernel = kernels.tilelang.compile(factory.__wrapped__(*sizes), pass_configs=kernels.AUTOMATIC)
+
+    def launch():
+        with using(session):
+            kernel(*tensors)
+
+    return launch
+
+
+def report(what, baseline, ours, theirs, limit=None, unit="ms"):
+    scale = {"ms": 1e3, "ns": 1e9, "MB": 1e-6}[unit]
+    target = f"at most {limit}" if limit else ""
+    print(f"| {what} | {baseline} | {ours * scale:.1f} {unit} | {theirs * scale:.1f} {unit} | {ours / theirs:.2f} | {target} |")
+
+
+def against_torch(what, factory, sizes, tensors, baseline, reference, expected, limit, checks_limit):
+    checked, unchecked = (launcher(factory, sizes, tensors, hazards) for hazards in SESSIONS)
+    with_checks, without, theirs = best_seconds(checked, unchecked, reference)
+    torch.testing.assert_close(tensors[-1].float(), expected, rtol=1e-2, atol=1e-2 * float(expected.abs().mean()))
+    report(what, baseline, with_checks, theirs, limit)
+    report(what, "checks off", with_checks, without, checks_limit)
+
+
+def whole_kernels():
+    a, b = torch.randn(2, 2048, 2048).half()
+    wide_a, wide_b, wide_c = a.float(), b.float(), torch.zeros(2048, 2048)
+    against_torch("GEMM, 2048 cubed, float16", kernels.gemm, (2048,), (a, b, torch.zeros_like(a)), "`torch.matmul`, float32",
+                  lambda: torch.matmul(wide_a, wide_b, out=wide_c), wide_c, 1.5, 1.15)
+
+    x, y, ours, theirs = torch.randn(4, 4096, 4096)
+    against_torch("add, 4096 x 4096", kernels.add, (64, 16, 2, 4096), (x, y, ours), "`torch.add`",
+                  lambda: torch.add(x, y, out=theirs), theirs, 2, 1.5)
+    against_torch("softmax, 4096 x 4096", kernels.softmax, (4096,), (x, ours), "`torch.softmax`",
+                  lambda: torch.softmax(x, -1, out=theirs), theirs, None, 1.5)
+
+
+def one_instruction(count=100_000):
+    x, total = np.ones(64, np.float32), np.zeros(64, np.float32)
+
+    def numpy_adds(add=np.add):
+        for _ in range(count):
+            add(total, x, total)
+
+    ours, theirs = best_seconds(launcher(kernels.repeated_add, (count,), (torch.ones(64), torch.zeros(64))), numpy_adds)
+    report("a 64-element add, checked", "one NumPy call", ours / count, theirs / count, 1, "ns")
+
+
+def extra_bytes(call):
+    """How far the process's resident memory rises during a call."""
+
+    def kilobytes(field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = kilobytes("VmRSS")
+    call()
+    return (kilobytes("VmHWM") - before) * 1024
+
+
+def growth():
+    for what, small, large in (("blocks", (2000, 4), (20000, 4)), ("trips", (8, 1000), (8, 10000))):
+        calls = [launcher(kernels.add, (*size, 1, 64), torch.ones(3, size[0] * 2 * size[1], 64)) for size in (large, small)]
+        report(f"time at 10 times the {what}", "once", *best_seconds(*calls))
+        # A floor of a megabyte keeps the allocator's noise out of the ratio.
+        report(f"memory at 10 times the {what}", "once", *(max(extra_bytes(call), 1e6) for call in calls), unit="MB")
+
+
+def main():
+    torch.set_num_threads(THREADS)
+    torch.manual_seed(0)
+    print(f"{THREADS} threads, PyTorch {torch.__version__}, best of {ROUNDS}\n")
+    print("| Work | Baseline | Jumar | Baseline's | Ratio | Target |\n|---|---|--:|--:|--:|---|")
+    with torch._C.DisableTorchFunction():
+        whole_kernels()
+        one_instruction()
+        growth()
+
+
+if __name__ == "__main__":
+    main()
