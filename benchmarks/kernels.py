@@ -14,7 +14,9 @@ def gemm(size, rows=128, columns=256, depth=128):
     across = size // columns
 
     @T.prim_func
-    def main(A: T.Tensor((size, size), "float16"), B: T.Tensor((size, size), "float16"), C: T.Tensor((size, size), "float16")):
+    def main(
+        A: T.Tensor((size, size), "float16"), B: T.Tensor((size, size), "float16"), C: T.Tensor((size, size), "float16")
+    ):
         with T.Kernel(size // rows * across, is_npu=True) as (cid, _):
             a = T.alloc_L1((rows, depth), "float16")
             b = T.alloc_L1((depth, columns), "float16")

@@ -45,7 +45,8 @@ def launcher(factory, sizes, tensors, hazards="error"):
 def report(what, baseline, ours, theirs, limit=None, unit="ms"):
     scale = {"ms": 1e3, "ns": 1e9, "MB": 1e-6}[unit]
     target = f"at most {limit}" if limit else ""
-    print(f"| {what} | {baseline} | {ours * scale:.1f} {unit} | {theirs * scale:.1f} {unit} | {ours / theirs:.2f} | {target} |")
+    figures = f"{ours * scale:.1f} {unit} | {theirs * scale:.1f} {unit} | {ours / theirs:.2f}"
+    print(f"| {what} | {baseline} | {figures} | {target} |")
 
 
 def against_torch(what, factory, sizes, tensors, baseline, reference, expected, limit, checks_limit):
@@ -59,14 +60,41 @@ def against_torch(what, factory, sizes, tensors, baseline, reference, expected, 
 def whole_kernels():
     a, b = torch.randn(2, 2048, 2048).half()
     wide_a, wide_b, wide_c = a.float(), b.float(), torch.zeros(2048, 2048)
-    against_torch("GEMM, 2048 cubed, float16", kernels.gemm, (2048,), (a, b, torch.zeros_like(a)), "`torch.matmul`, float32",
-                  lambda: torch.matmul(wide_a, wide_b, out=wide_c), wide_c, 1.5, 1.15)
+    against_torch(
+        "GEMM, 2048 cubed, float16",
+        kernels.gemm,
+        (2048,),
+        (a, b, torch.zeros_like(a)),
+        "`torch.matmul`, float32",
+        lambda: torch.matmul(wide_a, wide_b, out=wide_c),
+        wide_c,
+        1.5,
+        1.15,
+    )
 
     x, y, ours, theirs = torch.randn(4, 4096, 4096)
-    against_torch("add, 4096 x 4096", kernels.add, (64, 16, 2, 4096), (x, y, ours), "`torch.add`",
-                  lambda: torch.add(x, y, out=theirs), theirs, 2, 1.5)
-    against_torch("softmax, 4096 x 4096", kernels.softmax, (4096,), (x, ours), "`torch.softmax`",
-                  lambda: torch.softmax(x, -1, out=theirs), theirs, None, 1.5)
+    against_torch(
+        "add, 4096 x 4096",
+        kernels.add,
+        (64, 16, 2, 4096),
+        (x, y, ours),
+        "`torch.add`",
+        lambda: torch.add(x, y, out=theirs),
+        theirs,
+        2,
+        1.5,
+    )
+    against_torch(
+        "softmax, 4096 x 4096",
+        kernels.softmax,
+        (4096,),
+        (x, ours),
+        "`torch.softmax`",
+        lambda: torch.softmax(x, -1, out=theirs),
+        theirs,
+        None,
+        1.5,
+    )
 
 
 def one_instruction(count=100_000):
@@ -95,7 +123,9 @@ def extra_bytes(call):
 
 def growth():
     for what, small, large in (("blocks", (2000, 4), (20000, 4)), ("trips", (8, 1000), (8, 10000))):
-        calls = [launcher(kernels.add, (*size, 1, 64), torch.ones(3, size[0] * 2 * size[1], 64)) for size in (large, small)]
+        calls = [
+            launcher(kernels.add, (*size, 1, 64), torch.ones(3, size[0] * 2 * size[1], 64)) for size in (large, small)
+        ]
         report(f"time at 10 times the {what}", "once", *best_seconds(*calls))
         # A floor of a megabyte keeps the allocator's noise out of the ratio.
         report(f"memory at 10 times the {what}", "once", *(max(extra_bytes(call), 1e6) for call in calls), unit="MB")

@@ -31,7 +31,8 @@ class Assigner {
   }
 
   void run() {
-    if (kernel_.switches.contains(Switch::TrimCores) && !has_scopes_) kernel_.vector_cores = 1;
+    const bool needs_both = has_scopes_ || kernel_.switches.contains(Switch::HalveTiles);
+    if (kernel_.switches.contains(Switch::TrimCores) && !needs_both) kernel_.vector_cores = 1;
     assign(kernel_.body, std::nullopt);
   }
 

@@ -93,7 +93,8 @@ class TransientFinder {
       if (kernel_.root(r.buffer) != root_) return;
       always &= r.buffer == start.buffer && r.indices[axis] == start.indices[axis] && stmt.as<Instr>() == nullptr;
       if (const auto* tile = stmt.as<Tile>()) {
-        for (const Region& region : tile->regions) always &= region.buffer != start.buffer || !region.extents[axis].defined();
+        for (const Region& region : tile->regions)
+          always &= region.buffer != start.buffer || !region.extents[axis].defined();
       }
     });
     return always;

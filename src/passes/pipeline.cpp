@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "ir/verify.h"
+#include "passes/analysis/uses.h"
 #include "passes/passes.h"
 #include "support/check.h"
 
@@ -69,6 +70,19 @@ std::span<const Pass> passes_left(const ir::Kernel& kernel) {
   return pipeline().subspan(next);
 }
 
+/// Where the script leaves cores to the compiler, the vendor's shares a mixed kernel's tiles between both vector cores.
+/// Scripts count on that for room, so it is done here too when one core's UB is too small.
+bool may_halve(const ir::Kernel& kernel) {
+  bool multiplies = false;
+  bool has_scopes = false;
+  for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) {
+    multiplies |= as_tile(stmt, ir::TileKind::Gemm) != nullptr;
+    has_scopes |= stmt.as<ir::OnCore>() != nullptr;
+  });
+  return multiplies && !has_scopes && !kernel.facts.contains(Halved) &&
+         kernel.switches.contains(ir::Switch::TrimCores) && kernel.switches.contains(ir::Switch::AutoCrossSync);
+}
+
 }  // namespace
 
 std::span<const Pass> pipeline() { return kPipeline; }
@@ -89,16 +103,23 @@ Compiled run_passes(ir::Kernel kernel, std::span<const Pass> passes, const Optio
 
 Compiled compile(const ir::Kernel& kernel, const Options& options, const PassObserver& observer) {
   const std::span<const Pass> passes = passes_left(kernel);
-  for (Options attempt = options;; attempt.scratch_bytes /= 4) {
-    const bool last = attempt.scratch_bytes <= kRepeatBytes;
-    try {
-      // An observer sees only the attempt that counts.
-      if (!last && observer) run_passes(kernel, passes, attempt);
-      return run_passes(kernel, passes, attempt, observer);
-    } catch (const DiagnosticError& error) {
-      if (last || error.diagnostic().code != Code::Capacity) throw;
+  std::vector<ir::Kernel> forms = {kernel};
+  if (may_halve(kernel)) forms.emplace_back(kernel).switches.insert(ir::Switch::HalveTiles);
+
+  std::optional<DiagnosticError> overflow;
+  for (const ir::Kernel& form : forms) {
+    for (Options attempt = options; attempt.scratch_bytes >= kRepeatBytes; attempt.scratch_bytes /= 4) {
+      try {
+        // An observer sees only the attempt that fits.
+        Compiled compiled = run_passes(form, passes, attempt);
+        return observer ? run_passes(form, passes, attempt, observer) : compiled;
+      } catch (const DiagnosticError& error) {
+        if (error.diagnostic().code != Code::Capacity) throw;
+        overflow = error;
+      }
     }
   }
+  throw DiagnosticError(overflow.value());
 }
 
 }  // namespace jumar::passes

@@ -28,7 +28,8 @@ struct Compiled {
 Compiled run_passes(ir::Kernel kernel, std::span<const Pass> passes, const Options& options,
                     const PassObserver& observer = {});
 
-/// Runs what is left of the pipeline, so a kernel may come from a front end or from a dump.
+/// Runs what is left of the pipeline, so a kernel may come from a front end or from a dump. If on-chip memory
+/// overflows, tries again with less scratch.
 Compiled compile(const ir::Kernel& kernel, const Options& options, const PassObserver& observer = {});
 
 }  // namespace jumar::passes

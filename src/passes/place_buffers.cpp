@@ -20,8 +20,28 @@ struct Usage {
   std::vector<BufferId> copied_to;
 };
 
+/// Marks the buffers of copies that are steered by values read from UB, which only a vector core can see.
+void mark_steered_copies(const Kernel& kernel, const Block& block, bool steered, std::vector<VarId>& local_values,
+                         std::map<BufferId, Usage>& usage) {
+  for (const Stmt& stmt : block) {
+    bool depends = steered;
+    for_each_expr(stmt, [&](const Expr& expr) {
+      depends |= uses_any(expr, local_values) || contains(expr, [&](const Expr& e) {
+                   return e.kind() == ExprKind::Load && kernel[e->buffer].mem != Mem::GM;
+                 });
+    });
+    if (const auto* let = stmt.as<Let>(); let != nullptr && depends) local_values.push_back(let->var);
+    if (const Tile* copy = as_tile(stmt, TileKind::Copy); copy != nullptr && depends) {
+      usage[kernel.root(copy->regions[0].buffer)].by_vector = true;
+    }
+    for (const Block* inner : blocks_of(stmt)) mark_steered_copies(kernel, *inner, depends, local_values, usage);
+  }
+}
+
 std::map<BufferId, Usage> usage_of(const Kernel& kernel) {
   std::map<BufferId, Usage> usage;
+  std::vector<VarId> local_values;
+  mark_steered_copies(kernel, kernel.body, false, local_values, usage);
   for_each_stmt(kernel.body, [&](const Stmt& stmt) {
     const Tile* gemm = as_tile(stmt, TileKind::Gemm);
     const Tile* copy = as_tile(stmt, TileKind::Copy);
