@@ -153,9 +153,10 @@ def _tune(factory: Callable[..., JITKernel], settings: Settings, /, *args: Any, 
     candidates = [config for index, config in enumerate(remaining) if config not in remaining[:index]]
 
     examiner = _Examiner(settings)
-    trials = [examiner.examine(functools.partial(factory, *args, **kwargs), config) for config in candidates]
-    session = current_session()
-    session.launches += [launch for trial in trials for launch in trial.session.launches]
+    session, trials = current_session(), []
+    for config in candidates:
+        trials.append(examiner.examine(functools.partial(factory, *args, **kwargs), config))
+        session.launches += trials[-1].session.launches
     best = min((trial for trial in trials if trial.kernel), key=_Trial.rank, default=None)
     if best is None or best.kernel is None:
         raise _give_up(name, trials)

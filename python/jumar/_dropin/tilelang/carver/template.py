@@ -3,7 +3,7 @@
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -20,6 +20,16 @@ _BLOCK_BYTES = 32
 class Hint:
     block: list[int]  # the tile along each axis of the output
     rstep: list[int]  # the step along each reduced axis
+
+    @property
+    def sides(self) -> list[int]:
+        return self.block + self.rstep
+
+
+def best_hints(hints: Iterable[Hint], topk: int) -> list[Hint]:
+    """Large and square tiles first. Those far smaller than the largest would only make tuning slow."""
+    ranked = sorted(hints, key=lambda hint: (-math.prod(hint.sides), max(hint.sides)))
+    return [hint for hint in ranked[:topk] if math.prod(hint.sides) * 4 >= math.prod(ranked[0].sides)]
 
 
 def _sizes(extent: int, smallest: int) -> list[int]:
@@ -40,11 +50,7 @@ class Template(ABC):
         return self
 
     def recommend_hints(self, topk: int = 10) -> list[Hint]:
-        def merit(hint: Hint) -> tuple[int, int]:
-            sides = hint.block + hint.rstep
-            return -math.prod(sides), max(sides)
-
-        return sorted(self._legal_hints(), key=merit)[:topk]
+        return best_hints(self._legal_hints(), topk)
 
     def _fits(self, memory: str, size_bytes: int) -> bool:
         return size_bytes <= (self._arch or Ascend()).chip.capacity(memory)
@@ -53,17 +59,21 @@ class Template(ABC):
     def _legal_hints(self) -> list[Hint]: ...
 
 
-@dataclass
-class MatmulTemplate(Template):
-    M: int
-    N: int
-    K: int
-    trans_A: bool = False
+@dataclass(kw_only=True)
+class _ProductTemplate(Template):
     trans_B: bool = True
     in_dtype: str = "float16"
     out_dtype: str = "float16"
     accum_dtype: str = "float16"
     with_bias: bool = False
+
+
+@dataclass
+class MatmulTemplate(_ProductTemplate):
+    M: int
+    N: int
+    K: int
+    trans_A: bool = False
 
     def _legal_hints(self) -> list[Hint]:
         size = _bytes(self.in_dtype)
@@ -77,14 +87,9 @@ class MatmulTemplate(Template):
 
 
 @dataclass
-class GEMVTemplate(Template):
+class GEMVTemplate(_ProductTemplate):
     N: int
     K: int
-    trans_B: bool = True
-    in_dtype: str = "float16"
-    out_dtype: str = "float16"
-    accum_dtype: str = "float16"
-    with_bias: bool = False
 
     def _legal_hints(self) -> list[Hint]:
         product = MatmulTemplate(1, self.N, self.K, in_dtype=self.in_dtype).with_arch(self._arch or Ascend())

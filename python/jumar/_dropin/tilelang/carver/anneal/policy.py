@@ -1,6 +1,5 @@
 """The annealing templates. Their spaces are small, so Jumar lists them instead of searching."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from dataclasses import dataclass
 from jumar._runtime.diagnostics import error_at_caller
 
 from ..arch import Ascend
-from ..template import ElementwiseTemplate, MatmulTemplate, Template
+from ..template import ElementwiseTemplate, MatmulTemplate, Template, best_hints
 
 
 class Annealparam:
@@ -40,9 +39,10 @@ class AnnealTemplate:
             )
 
     def get_configs(self) -> list[AnnealHint]:
-        tilings = (hint.block + hint.rstep for hint in self._template.recommend_hints(topk=10_000))
-        legal = filter(self._softmax_fits, tilings) if self._has_softmax else tilings
-        return [AnnealHint(sides, math.prod(sides)) for sides in itertools.islice(legal, self._topk)]
+        legal = (
+            hint for hint in self._template._legal_hints() if not self._has_softmax or self._softmax_fits(hint.sides)
+        )
+        return [AnnealHint(hint.sides, math.prod(hint.sides)) for hint in best_hints(legal, self._topk)]
 
     @staticmethod
     def _softmax_fits(sides: list[int]) -> bool:
