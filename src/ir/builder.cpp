@@ -34,8 +34,9 @@ std::string name_of_free(VarId var) {
 
 /// Whether a tree has no more nodes than `budget`, which it uses up.
 bool fits(const Expr& expr, int& budget) {
-  return --budget >= 0 &&
-         std::all_of(expr->args.begin(), expr->args.end(), [&](const Expr& arg) { return fits(arg, budget); });
+  --budget;
+  if (budget < 0) return false;
+  return std::all_of(expr->args.begin(), expr->args.end(), [&](const Expr& arg) { return fits(arg, budget); });
 }
 
 /// Makes everything that follows an assignment to `running` conditional on it. Says whether there was one.

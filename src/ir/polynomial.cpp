@@ -16,7 +16,8 @@ constexpr size_t kMaxTerms = 64;
 constexpr int64_t kMaxCoefficient = int64_t{1} << 31;
 
 void add_term(Polynomial& sum, const Monomial& monomial, int64_t coefficient) {
-  if ((sum[monomial] += coefficient) == 0) sum.erase(monomial);
+  sum[monomial] += coefficient;
+  if (sum[monomial] == 0) sum.erase(monomial);
 }
 
 bool is_small(const Polynomial& polynomial) {

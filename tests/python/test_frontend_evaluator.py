@@ -4,7 +4,9 @@ import itertools
 import re
 
 import pytest
+import tilelang
 import tilelang.language as T
+import torch
 from frontend_tools import kernel_with, statements
 
 
@@ -189,3 +191,25 @@ def test_a_persistent_loop_visits_every_tile_once(domain):
     for wave, cid in itertools.product(range(waves), range(5)):
         exec(program.replace("let ", "").replace("/", "//"), {"wave": wave, "cid": cid, "seen": seen})
     assert sorted(seen) == list(itertools.product(*map(range, domain)))
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "step"), [(0, 10, 3), (9, -1, -2), (5, 5, 1), (3, 0, 2), (0, 3, -4), (0, 99, 7)]
+)
+def test_run_time_steps_and_leaving_a_loop_agree_with_python(start, stop, step):
+    @T.prim_func
+    def main(Out: T.Tensor(8, "int32"), start: T.int32, stop: T.int32, step: T.int32):
+        with T.Kernel(1, threads=1, is_npu=True), T.Scope("V"):
+            total = T.alloc_var("int32")
+            for i in range(start, stop, step):
+                if i > 20:
+                    T.loop_break()
+                total = total * 2 + i
+            Out[0] = total
+
+    out = torch.zeros(8, dtype=torch.int32).npu()
+    tilelang.compile(main)(out, start, stop, step)
+    expected = 0
+    for i in itertools.takewhile(lambda i: i <= 20, range(start, stop, step)):
+        expected = expected * 2 + i
+    assert out[0].item() == expected
