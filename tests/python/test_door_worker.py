@@ -85,6 +85,11 @@ def test_an_endless_loop_is_reported_at_its_line():
     assert not run.result.completed
 
 
+def test_reading_an_undefined_scalar_is_a_warning():
+    doors = Doors(on_vector("let %junk = %u[0]", "barrier all", LOAD, "barrier all", STORE))
+    assert doors.run(doors.native, X).faults == [("uninitialized", "warning", [102, 102])]  # its use and its origin
+
+
 @pytest.mark.parametrize(
     ("code", "words", "line"),
     [
