@@ -66,7 +66,8 @@ class RunningCore final : public Core {
   Scalar get_value(const Instruction& instruction) override;
   void undefined_use(uint64_t undefined, std::string_view use, Site site, const Trips& trips) override;
   void count_steps(int64_t steps, Site site) override {
-    if ((fuel_ -= steps) <= 0) [[unlikely]] {
+    fuel_ -= steps;
+    if (fuel_ <= 0) [[unlikely]] {
       refuel(site);
     }
   }

@@ -9,8 +9,9 @@ namespace {
 
 constexpr int64_t kStepsPerPause = 512;
 
-/// Unwinds a program whose launch has stopped.
+/// Unwinds a program whose launch has stopped. It is no std::exception, so that a program's own handlers let it pass.
 struct Abandoned {};
+[[noreturn]] void unwind() { throw Abandoned{}; }  // NOLINT(bugprone-std-exception-baseclass)
 
 }  // namespace
 
@@ -88,7 +89,7 @@ void RunningCore::suspend(Status status) {
     status_ = status;
     fiber_.suspend();
   }
-  if (abandoned_) throw Abandoned{};
+  if (abandoned_) unwind();
 }
 
 /// Once the core is abandoned, a program's destructors may still call it, and then it does nothing.
@@ -96,7 +97,7 @@ bool RunningCore::unwinding() const {
   if (!abandoned_) [[likely]] {
     return false;
   }
-  if (std::uncaught_exceptions() == 0) throw Abandoned{};
+  if (std::uncaught_exceptions() == 0) unwind();
   return true;
 }
 

@@ -181,7 +181,11 @@ class Machine {
     return nullptr;
   }
 
-  static bool take(int& count) { return count > 0 && count-- > 0; }
+  static bool take(int& count) {
+    if (count == 0) return false;
+    --count;
+    return true;
+  }
 
   void arrive(int core, const Instruction& set, int64_t id) {
     const Meeting meeting = meeting_of(trace_, core, set);

@@ -18,14 +18,13 @@ Span random_span(std::mt19937_64& random, uint64_t range) {
 }
 
 std::vector<uint64_t> bytes_of(const Span& span) {
-  std::vector<uint64_t> bytes;
-  for (uint64_t i = 0; i < uint64_t{span.count} * span.bytes; ++i)
-    bytes.push_back(span.address + i / span.bytes * span.stride + i % span.bytes);
+  std::vector<uint64_t> bytes(uint64_t{span.count} * span.bytes);
+  for (uint64_t i = 0; i < bytes.size(); ++i) bytes[i] = span.address + i / span.bytes * span.stride + i % span.bytes;
   return bytes;
 }
 
 TEST(History, OverlapIsExactToTheByte) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int trial = 0; trial < 20000; ++trial) {
     const Span a = random_span(random, 40), b = random_span(random, 40);
     const std::vector<uint64_t> of_a = bytes_of(a), of_b = bytes_of(b);
@@ -40,7 +39,7 @@ TEST(History, OverlapIsExactToTheByte) {
 }
 
 TEST(History, FindsTheNewestConflictThroughFoldingAndCompaction) {
-  std::mt19937_64 random(2);
+  std::mt19937_64 random(2);  // NOLINT(bugprone-random-generator-seed)
   for (const uint64_t range : {30, 3000, 100000}) {
     History history;
     std::vector<Time> newest(range + 64);

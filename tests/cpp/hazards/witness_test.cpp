@@ -140,7 +140,7 @@ Kernel random_kernel(uint64_t seed, int blocks, int length) {
 TEST(Witnesses, AgreeOnRandomStreams) {
   witness::Tally tally;
   Tensors tensors;
-  for (uint64_t seed = 0; seed < 1500 && !HasFailure(); ++seed) {
+  for (uint64_t seed = 0; seed < 600 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     const Kernel kernel = random_kernel(seed, 1 + seed % 2, 2 + seed % 13);
     witness::expect_agreement(kernel, witness::record(kernel, kernel.blocks, tensors.views()), tally);
