@@ -23,7 +23,8 @@ exec::Argument to_argument(nb::handle value) {
   if (std::pair<std::string, std::vector<int64_t>> tensor; nb::try_cast(value, tensor)) {
     return exec::TensorArgument{std::move(tensor.first), std::move(tensor.second)};
   }
-  return exec::OtherArgument{value.is_none() ? "None" : cat("of type ", nb::inst_name(value).c_str())};
+  if (value.is_none()) return exec::NoArgument{};
+  return exec::OtherArgument{cat("of type ", nb::inst_name(value).c_str())};
 }
 
 exec::Binding bind_arguments(const exec::Executable& executable, const std::vector<nb::object>& values) {

@@ -14,6 +14,8 @@ using ir::BufferRole;
 using ir::Expr;
 using Shape = std::vector<int64_t>;
 
+const Shape kAbsent = {0};
+
 std::string show(const Shape& shape) { return cat('[', join(shape, ", "), ']'); }
 
 /// None if an extent is negative or the product overflows.
@@ -55,6 +57,7 @@ std::string describe(const Argument& argument) {
   if (const auto* it = std::get_if<int64_t>(&argument)) return cat("the integer ", *it);
   if (const auto* it = std::get_if<uint64_t>(&argument)) return cat("the integer ", *it);
   if (const auto* it = std::get_if<double>(&argument)) return cat("the float ", *it);
+  if (std::holds_alternative<NoArgument>(argument)) return "None";
   return std::get<OtherArgument>(argument).description;
 }
 
@@ -97,6 +100,8 @@ class Binder {
   struct Input {
     const ir::Buffer& buffer;
     const Shape& shape;
+
+    bool is_absent() const { return &shape == &kAbsent; }
   };
 
   const std::string& name(const ir::Param& param) const {
@@ -122,17 +127,18 @@ class Binder {
     }
   }
 
-  [[noreturn]] void wrong_count(const std::vector<ir::Param>& passed, const std::vector<ir::Param>& allocated,
-                                size_t given) const {
+  void wrong_count(const std::vector<ir::Param>& passed, const std::vector<ir::Param>& allocated, size_t given) {
     const auto names = [&](std::span<const ir::Param> params) {
       return join(params, ", ", [&](const ir::Param& it) { return cat('`', name(it), '`'); });
     };
     const std::string message = cat("kernel `", kernel_.name, "` takes ", plural(std::ssize(passed), "argument"),
                                     passed.empty() ? "" : cat(" (", names(passed), ')'), ", but was given ", given);
     if (given > passed.size()) {
-      fail(Code::BadArgument, kernel_.loc, message,
-           allocated.empty() ? cat("leave out ", plural(given - passed.size(), "argument"))
-                             : cat("do not pass what the launch allocates itself: ", names(allocated)));
+      binding_.diagnostics.push_back(
+          size_fault(kernel_.loc, message, {},
+                     allocated.empty() ? cat("leave out ", plural(given - passed.size(), "argument"))
+                                       : cat("do not pass what the launch allocates itself: ", names(allocated))));
+      return;
     }
     const auto* missing = std::get_if<ir::BufferId>(&passed[given]);
     fail(Code::BadArgument, missing != nullptr ? loc(kernel_[*missing]) : kernel_.loc, message,
@@ -146,6 +152,9 @@ class Binder {
 
   void take(ir::BufferId id, const Argument& argument, size_t position) {
     const ir::Buffer& buffer = kernel_[id];
+    if (std::holds_alternative<NoArgument>(argument) && kernel_.dialect == ir::Dialect::Npuir) {
+      return inputs_.push_back({buffer, kAbsent});
+    }
     const auto* tensor = std::get_if<TensorArgument>(&argument);
     if (tensor == nullptr) {
       fail(Code::BadArgument, loc(buffer), cat(subject(id, position), "must be a tensor, but is ", describe(argument)),
@@ -205,6 +214,7 @@ class Binder {
   }
 
   void bind_axes(const Input& input) {
+    if (input.is_absent()) return;
     std::vector<Expr> declared = input.buffer.shape;
     Shape given = input.shape;
     if (given.size() != declared.size()) {
@@ -233,7 +243,7 @@ class Binder {
       }
     }
     const int64_t row = product(others).value_or(0);
-    if (symbol && row > 0) bind_symbol(*symbol, *product(input.shape) / row, input);
+    if (symbol && row > 0 && !input.is_absent()) bind_symbol(*symbol, *product(input.shape) / row, input);
   }
 
   void unbound(ir::VarId symbol) {
@@ -298,6 +308,7 @@ class Binder {
 
   /// The kernel's view of the input if that is right, and otherwise the caller's.
   Shape checked_shape(const Input& input) {
+    if (input.is_absent()) return input.shape;
     Shape declared = shape_of(input.buffer);
     if (is_regrouping(declared, input.shape)) return declared;
     const std::string written = declared_shape(input.buffer);

@@ -23,13 +23,17 @@ struct OtherArgument {
   std::string description;  ///< "a str".
 };
 
-using Argument = std::variant<TensorArgument, bool, int64_t, uint64_t, double, OtherArgument>;
+/// Python's None. The NPUIR dialect takes it for a tensor that the kernel does not touch.
+struct NoArgument {};
+
+using Argument = std::variant<TensorArgument, bool, int64_t, uint64_t, double, NoArgument, OtherArgument>;
 
 struct Binding {
   int blocks = 0;                        ///< With 0 there is nothing to run.
   std::vector<LaunchTensor> tensors;     ///< One per GM parameter, in order, without `data`.
   std::map<ir::VarId, ir::Bits> values;  ///< Of each symbol and scalar parameter.
-  std::vector<Diagnostic> diagnostics;   ///< Wrong shapes: errors, but the kernel can still be run.
+  std::vector<Diagnostic>
+      diagnostics;  ///< Wrong shapes and surplus arguments: errors, but the kernel can still be run.
 
   /// `tensors` at these host addresses, one for each.
   std::vector<LaunchTensor> tensors_at(std::span<const uintptr_t> addresses) const;

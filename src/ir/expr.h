@@ -19,17 +19,17 @@ enum class BufferId : int32_t {};
 /// truncate, as the chip's do, and give 0 for a zero divisor. Shift counts are taken modulo the promoted width (32 or
 /// 64). Min and Max propagate NaN. 16-bit floats are computed in float32 and rounded after each operation. And, Or and
 /// Select evaluate no more operands than they need. The kinds from Rsqrt on exist only in tile IR.
-#define JUMAR_EXPR_KINDS(X)                                                                                            \
-  X(Const, "const", 0)                                                                                                 \
-  X(Var, "var", 0)                                                                                                     \
-  X(Load, "load", 0) X(Add, "+", 2) X(Sub, "-", 2) X(Mul, "*", 2) X(Div, "/", 2) X(Mod, "%", 2) X(Min, "min", 2)       \
-      X(Max, "max", 2) X(Shl, "<<", 2) X(Shr, ">>", 2) X(BitAnd, "&", 2) X(BitOr, "|", 2) X(BitXor, "^", 2)            \
-          X(BitNot, "~", 1) X(Neg, "neg", 1) X(Abs, "abs", 1) X(Sqrt, "sqrt", 1) X(Lt, "<", 2) X(Le, "<=", 2)          \
-              X(Gt, ">", 2) X(Ge, ">=", 2) X(Eq, "==", 2) X(Ne, "!=", 2) X(And, "&&", 2) X(Or, "||", 2) X(Not, "!", 1) \
-                  X(Select, "select", 3) X(Cast, "cast", 1) X(Bitcast, "bitcast", 1) X(Rsqrt, "rsqrt", 1)              \
-                      X(Reciprocal, "reciprocal", 1) X(Exp, "exp", 1) X(Log, "log", 1) X(Sigmoid, "sigmoid", 1)        \
-                          X(Tanh, "tanh", 1) X(Erf, "erf", 1) X(Sin, "sin", 1) X(Cos, "cos", 1) X(Pow, "pow", 2)       \
-                              X(LeakyRelu, "leaky_relu", 2) X(MulAdd, "mul_add", 3)
+// clang-format off
+#define JUMAR_EXPR_KINDS(X) X(Const, "const", 0) X(Var, "var", 0) X(Load, "load", 0) \
+  X(Add, "+", 2) X(Sub, "-", 2) X(Mul, "*", 2) X(Div, "/", 2) X(Mod, "%", 2) X(Min, "min", 2) X(Max, "max", 2) \
+  X(Shl, "<<", 2) X(Shr, ">>", 2) X(BitAnd, "&", 2) X(BitOr, "|", 2) X(BitXor, "^", 2) X(BitNot, "~", 1) \
+  X(Neg, "neg", 1) X(Abs, "abs", 1) X(Sqrt, "sqrt", 1) \
+  X(Lt, "<", 2) X(Le, "<=", 2) X(Gt, ">", 2) X(Ge, ">=", 2) X(Eq, "==", 2) X(Ne, "!=", 2) \
+  X(And, "&&", 2) X(Or, "||", 2) X(Not, "!", 1) X(Select, "select", 3) X(Cast, "cast", 1) X(Bitcast, "bitcast", 1) \
+  X(Rsqrt, "rsqrt", 1) X(Reciprocal, "reciprocal", 1) X(Exp, "exp", 1) X(Log, "log", 1) X(Sigmoid, "sigmoid", 1) \
+  X(Tanh, "tanh", 1) X(Erf, "erf", 1) X(Sin, "sin", 1) X(Cos, "cos", 1) X(Pow, "pow", 2) \
+  X(LeakyRelu, "leaky_relu", 2) X(MulAdd, "mul_add", 3)
+// clang-format on
 
 enum class ExprKind : uint8_t {
 #define JUMAR_ENUMERATOR(kind, name, operands) kind,

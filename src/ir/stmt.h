@@ -119,16 +119,15 @@ struct Region {
 };
 
 /// X(kind, name): regions, destination first; arguments.
-#define JUMAR_TILE_KINDS(X)                                                                                       \
-  /* dst, src of one rank; optionally a pad value. Moves the smaller extent of each axis, converting the dtype by \
-   * Rint. */                                                                                                     \
-  /* With a pad value, a move that falls short of `dst` first fills all of `dst`. Flags: Clip, Relu, Transpose,   \
-   * Atomic. */                                                                                                   \
-  X(Copy, "copy")                                                                                                 \
-  /* dst, src of one rank; `dst` has extent 1 on the axes that are reduced. Flags: Accumulate. */                 \
+// clang-format off
+#define JUMAR_TILE_KINDS(X) \
+  /* dst, src of one rank; optionally a pad value. Moves the smaller extent of each axis, converting by Rint. With */ \
+  /* a pad value, a move that falls short of `dst` first fills all of `dst`. Flags: Clip, Relu, Transpose, Atomic. */ \
+  X(Copy, "copy") \
+  /* dst, src of one rank; `dst` has extent 1 on the axes that are reduced. Flags: Accumulate. */ \
   X(ReduceSum, "reduce_sum") X(ReduceMax, "reduce_max") X(ReduceMin, "reduce_min") X(ReduceProd, "reduce_prod") \
-  /* c, a, b of rank 2; a bool `init`, without which it accumulates. `a` and `b` both in L0, or staged from wherever */ \
-  /* they are with the handshakes of `gemm_v0`. Flags: Transpose (of a), TransposeB. */ \
+  /* c, a, b of rank 2; a bool `init`, without which it accumulates. `a` and `b` both in L0, or staged from */ \
+  /* wherever they are with the handshakes of `gemm_v0`. Flags: Transpose (of a), TransposeB. */ \
   X(Gemm, "gemm") \
   /* mask, a[, b]; a CompareMode[, scalar b]. One bit per element of `a`, lowest first. All contiguous. */ \
   X(CompareBits, "compare_bits") \
@@ -137,6 +136,7 @@ struct Region {
   /* dst, src; the number of values, and how many to keep. Writes value, index, value, ... in descending order, */ \
   /* with the index as a number of the value's dtype. Both contiguous. */ \
   X(Sort, "sort")
+// clang-format on
 
 enum class TileKind : uint8_t {
 #define JUMAR_ENUMERATOR(kind, name) kind,

@@ -63,6 +63,18 @@ class Stager {
 
   bool is_global(BufferId buffer) const { return w_.kernel.mem(buffer) == Mem::GM; }
 
+  /// A Map that only moves a box to or from a cube buffer, which has no other way to be filled or read.
+  bool emit_as_cube_copy(const Map& map) {
+    const Expr& source = map.value.kind() == ExprKind::Cast ? map.value[0] : map.value;
+    if (source.kind() != ExprKind::Load) return false;
+    const auto on_cube = [&](BufferId buffer) { return owner_of(w_.kernel.mem(buffer)) == CoreKind::Cube; };
+    const std::optional<Box> to = box_of(w_.kernel, map, map.target);
+    const std::optional<Box> from = box_of(w_.kernel, map, {source->buffer, source->args});
+    if (!(on_cube(map.target.buffer) || on_cube(source->buffer)) || !to || !from || to->at != from->at) return false;
+    w_.copy(to->region, from->region, flags_);
+    return true;
+  }
+
   void stage(const Map& map) {
     std::vector<Element> accesses = tile_loads(map);
     const bool stores_boxes = !is_global(map.target.buffer) || box_of(w_.kernel, map, map.target);
@@ -146,6 +158,7 @@ void stage_global_tiles(Kernel& kernel, Context& context) {
       return true;
     }
     const auto* map = stmt.as<Map>();
+    if (map != nullptr && stager.emit_as_cube_copy(*map)) return true;
     if (map == nullptr || (!stager.is_global(map->target.buffer) && stager.tile_loads(*map).empty())) return false;
     stager.stage(*map);
     return true;

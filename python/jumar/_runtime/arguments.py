@@ -49,6 +49,10 @@ class Arguments:
         for position, value in enumerate(values, 1):
             if isinstance(value, torch.Tensor):
                 self._take_tensor(position, value)
+            elif value is None:
+                self.described.append(None)
+                self._given.append(torch.empty(0))
+                self._dense.append(self._given[-1])
             elif isinstance(value, numpy.generic):
                 self.described.append(value.item())
             else:
@@ -76,7 +80,7 @@ class Arguments:
     def complete(self, binding: _core.Binding) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
         """All the tensors of the launch, in order, and those of them that the call returns."""
         wanted = binding.tensors
-        if len(wanted) == len(self._dense):
+        if len(wanted) == len(self._dense) and not binding.diagnostics:
             return self._dense, []
         inputs = iter(self._dense)
         tensors = [next(inputs) if tensor.role == "input" else _allocate(tensor) for tensor in wanted]

@@ -67,8 +67,9 @@ def call_key(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Hashable | None:
 class KernelFactory:
     """A function that returns a kernel, and remembers it for those arguments."""
 
-    def __init__(self, function: Callable[..., Any], make: Callable[..., JITKernel]) -> None:
+    def __init__(self, function: Callable[..., Any], make: Callable[..., JITKernel], target: str | None = None) -> None:
         functools.update_wrapper(self, function, updated=())
+        self.__jit_impl__ = types.SimpleNamespace(target=target or "auto")  # where scripts look up their own target
         self._make = make
         self._kernels: dict[Hashable, JITKernel] = {}
 
@@ -92,4 +93,4 @@ def jit(func: Any = None, **options: Any) -> Any:
         return compile(func, **options)
     if not callable(func):
         return jit(out_idx=func, **options)
-    return KernelFactory(func, lambda *args, **kwargs: compile(func(*args, **kwargs), **options))
+    return KernelFactory(func, lambda *args, **kwargs: compile(func(*args, **kwargs), **options), options.get("target"))

@@ -95,10 +95,18 @@ TEST(Binding, ScalarsAreConvertedOnlyWhereNothingIsLost) {
   EXPECT_TRUE(refusal("scalar %s: i32", {1.5}).ends_with("but is the float 1.5"));
 }
 
+TEST(Binding, CanGoOnPastASurplusArgument) {
+  EXPECT_EQ(bound("", {true}).diagnostics.at(0).message, "kernel `k` takes 0 arguments, but was given 1");
+}
+
+TEST(Binding, TakesNoneForATensorOnlyInTheNpuirDialect) {
+  EXPECT_EQ(bound("dialect npuir\ninput %x: f32[4]", {NoArgument{}}).tensors.at(0).bytes, 0);
+  EXPECT_TRUE(refusal("input %x: f32[4]", {NoArgument{}}).ends_with("must be a tensor, but is None"));
+}
+
 TEST(Binding, RefusesWhatCannotBeLaunched) {
   EXPECT_EQ(refusal(kRows, {floats({1, 8}), int64_t{2}}),
             "6: kernel `k` takes 3 arguments (`x`, `times`, `z`), but was given 2");
-  EXPECT_EQ(refusal("", {true}), "1: kernel `k` takes 0 arguments, but was given 1");
   EXPECT_EQ(refusal("input %x: f32[1]", {1.0}), "2: argument 1 of `k`, `x`, must be a tensor, but is the float 1");
   EXPECT_EQ(refusal(kRows, {floats({1, 8}), int64_t{-2}, floats({1})}), "4: `y` cannot have the shape [-2]");
   EXPECT_EQ(refusal("scalar %n\nblocks %n", {int64_t{65536}}),

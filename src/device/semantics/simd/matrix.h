@@ -64,7 +64,7 @@ template <bool kIntegers>
     const Ints whole = __builtin_convertvector(sum, Ints);
     store<Integer<int32_t>>(at, init ? whole : saturating_add(load<Integer<int32_t>>(at, lanes), whole), lanes);
   } else {
-    store<Single>(at, init ? sum : load<Single>(at, lanes) + sum, lanes);
+    store<Single>(at, sum, lanes);
   }
 }
 
@@ -73,7 +73,26 @@ template <bool kIntegers, bool kExactProducts>
 void multiply_tile(const Product& product, const float* a, const float* b, int64_t depth, int64_t row, int64_t column,
                    bool init) {
   constexpr int64_t kRowBytes = kFractalRows * sizeof(float);
+  const int64_t rows = product.m - row;
+  const auto for_each_sum = [&](auto action) __attribute__((always_inline)) {
+#pragma GCC unroll 2
+    for (int j = 0; j < kTileVectors; ++j) {
+      const int64_t first = column + j * kLanes;
+      const int64_t lanes = smaller(kLanes, product.n - first);
+      std::byte* const c = product.c + first / kFractalRows * product.c_chunk_stride + row * kRowBytes +
+                           first % kFractalRows * sizeof(float);
+#pragma GCC unroll 8
+      for (int i = 0; i < kTileRows; ++i) {
+        if (lanes > 0 && i < rows) action(i, j, c + i * kRowBytes, lanes);
+      }
+    }
+  };
+  // A float sum carries on from L0C, so that its bits do not depend on how k is cut into instructions.
   Floats sums[kTileRows][kTileVectors] = {};
+  if (!kIntegers && !init) {
+    for_each_sum([&](int i, int j, std::byte* at, int64_t lanes)
+                     __attribute__((always_inline)) { sums[i][j] = load<Single>(at, lanes); });
+  }
   for (int64_t k = 0; k < depth; ++k) {
     const auto* const b_row = reinterpret_cast<const std::byte*>(b + k * kPanelColumns);
 #pragma GCC unroll 8
@@ -85,19 +104,8 @@ void multiply_tile(const Product& product, const float* a, const float* b, int64
       }
     }
   }
-  const int64_t rows = product.m - row;
-#pragma GCC unroll 2
-  for (int j = 0; j < kTileVectors; ++j) {
-    const int64_t first = column + j * kLanes;
-    const int64_t lanes = smaller(kLanes, product.n - first);
-    if (lanes <= 0) break;
-    std::byte* const c = product.c + first / kFractalRows * product.c_chunk_stride + row * kRowBytes +
-                         first % kFractalRows * sizeof(float);
-#pragma GCC unroll 8
-    for (int i = 0; i < kTileRows; ++i) {
-      if (i < rows) accumulate<kIntegers>(c + i * kRowBytes, sums[i][j], init, lanes);
-    }
-  }
+  for_each_sum([&](int i, int j, std::byte* at, int64_t lanes)
+                   __attribute__((always_inline)) { accumulate<kIntegers>(at, sums[i][j], init, lanes); });
 }
 
 template <typename Format>
