@@ -159,11 +159,15 @@ class Workload final : public device::Program {
 void measure(const char* name, const Workload& workload, std::span<const LaunchTensor> tensors) {
   std::printf("%-40s", name);
   for (const int threads : {1, 2}) {
-    double off = 1e9, on = 1e9;
-    for (int trial = 0; trial < 7; ++trial) {
-      off = std::min(off, workload.time(tensors, false, threads));
-      on = std::min(on, workload.time(tensors, true, threads));
+    // The pair of adjacent runs with the median ratio, so that other load on the machine cancels out.
+    std::vector<std::pair<double, double>> pairs(9);
+    for (auto& [off, on] : pairs) {
+      off = workload.time(tensors, false, threads);
+      on = workload.time(tensors, true, threads);
     }
+    std::sort(pairs.begin(), pairs.end(),
+              [](const auto& a, const auto& b) { return a.second / a.first < b.second / b.first; });
+    const auto [off, on] = pairs[pairs.size() / 2];
     std::printf("  %7.2f %7.2f %6.2f", off, on, on / off);
   }
   std::printf("\n");

@@ -142,15 +142,17 @@ bool RunningCore::place_stray_operand(const Instruction& instruction, int index)
 
 /// Readies the memory under the spans from `first_span` on: see LocalMemory.
 void RunningCore::fetch(const Instruction& instruction, size_t first_span) {
-  for (const bool writes : {false, true}) {
-    for (size_t i = first_span; i < spans_.size(); ++i) {
-      Span span = spans_[i];
-      if ((span.access == Access::Write) != writes) continue;
-      // An indirect instruction has reads still to come, and may yet be skipped.
-      if (is_indirect(instruction.op)) span.access = Access::ReadWrite;
-      const Mem mem = instruction.operands[span.operand].mem;
-      if (mem != Mem::GM) memories_[static_cast<int>(mem)]->touch(span);
-    }
+  const auto touch = [&](const Span& span, bool overwrites) {
+    const Mem mem = instruction.operands[span.operand].mem;
+    if (mem != Mem::GM) memories_[static_cast<int>(mem)]->touch(span, overwrites);
+  };
+  const std::span<const Span> spans = std::span(spans_).subspan(first_span);
+  for (const Span& span : spans) {
+    if (span.access != Access::Write) touch(span, false);
+  }
+  // An indirect instruction has reads still to come, and may yet be skipped.
+  for (const Span& span : spans) {
+    if (span.access == Access::Write) touch(span, !is_indirect(instruction.op));
   }
 }
 

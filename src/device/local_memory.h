@@ -20,10 +20,10 @@ class LocalMemory {
   void begin_block() { touched_ = 0; }
 
   /// Pass an instruction's reads before its writes.
-  void touch(const Span& span) {
+  void touch(const Span& span, bool overwrites) {
     const uint64_t fresh = pages(span.address >> page_shift_, (span.end() - 1) >> page_shift_) & ~touched_;
     if (fresh != 0) [[unlikely]] {
-      zero(fresh, span);
+      zero(fresh, span, overwrites && span.count == 1);
     }
   }
 
@@ -32,10 +32,9 @@ class LocalMemory {
 
   static uint64_t pages(uint64_t first, uint64_t last) { return (uint64_t{2} << last) - (uint64_t{1} << first); }
 
-  void zero(uint64_t fresh, const Span& span) {
+  [[gnu::noinline]] void zero(uint64_t fresh, const Span& span, bool overwrites) {
     touched_ |= fresh;
     const uint64_t page_bytes = uint64_t{1} << page_shift_;
-    const bool overwrites = span.access == Access::Write && span.count == 1;
     for (; fresh != 0; fresh &= fresh - 1) {
       const uint64_t begin = std::countr_zero(fresh) * page_bytes;
       if (overwrites && span.address <= begin && begin + page_bytes <= span.end()) continue;

@@ -23,9 +23,6 @@ struct Touch {
   uint8_t core;  ///< As `device::index_of` gives it.
   Pipe pipe;
   uint32_t view;  ///< Of a store to GM in a launch that polls: see GmRaces.
-
-  /// Another span of the same instruction.
-  Touch of(const device::Span& other) const { return {other, time, site, trips, block, core, pipe, view}; }
 };
 
 constexpr bool same_bytes(const device::Span& a, const device::Span& b) {
@@ -45,16 +42,20 @@ std::vector<ByteRange> shared_bytes(const device::Span& a, const device::Span& b
 /// that tail is empty or short. Where it is long and often searched, it is folded into an index by address.
 class History {
  public:
-  void add(const Touch& touch) { add(touch, touch.span); }
-  /// The touch of `span` by the instruction of `origin`.
-  void add(const Touch& origin, const device::Span& span) {
+  void add(const Touch& touch) { add(touch.span) = touch; }
+
+  /// The caller fills in the rest, in place: copying a Touch that has just been written stalls the processor.
+  Touch& add(const device::Span& span) {
     if (log_.size() >= compact_at_) [[unlikely]] {
       compact();
     }
-    log_.emplace_back(origin).span = span;
+
     begin_ = std::min(begin_, span.address);
     end_ = std::max(end_, span.end());
     fold_cost_ += kStepsPerIndexedRun * span.count;
+    Touch& touch = log_.emplace_back();
+    touch.span = span;
+    return touch;
   }
 
   void clear();

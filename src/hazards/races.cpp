@@ -32,17 +32,6 @@ void RaceChecker::begin_block(const BlockView& block) {
   }
 }
 
-inline void RaceChecker::check_local(const CoreView& core, Mem mem, Uses& uses, const Clock& clock, const Touch& origin,
-                                     const Span& span) const {
-  for (const Pipe pipe : uses.pipes) {
-    const int lane = static_cast<int>(pipe);
-    if (uses.newest[lane] <= clock[lane] || (pipe == Pipe::S && origin.pipe == Pipe::S)) continue;
-    if (const Touch* earlier = uses.by_pipe[lane].newest_conflict(span, clock[lane])) [[unlikely]] {
-      report(launch_, {Conflict::Race, mem, *earlier, origin.of(span)}, core.findings);
-    }
-  }
-}
-
 void RaceChecker::execute(const CoreView& core, const Execution& execution) {
   const Instruction& instruction = execution.instruction;
   const Pipe pipe = execution.pipe;
@@ -53,12 +42,30 @@ void RaceChecker::execute(const CoreView& core, const Execution& execution) {
   if (large_mmad) record.order.barrier(pipe);
   if (instruction.op == Op::GetValue && !reads_scalars_.load(std::memory_order_relaxed)) reads_scalars_ = true;
 
-  const Touch origin{.time = record.order.issue(pipe),
-                     .site = instruction.site,
-                     .trips = instruction.trips,
-                     .block = static_cast<uint16_t>(core.id.block),
-                     .core = static_cast<uint8_t>(index),
-                     .pipe = pipe};
+  const Time time = record.order.issue(pipe);
+  const Clock& clock = record.order.clock(pipe);
+  const auto fill = [&](Touch& touch) {
+    touch.time = time;
+    touch.site = instruction.site;
+    touch.trips = instruction.trips;
+    touch.block = core.id.block;
+    touch.core = index;
+    touch.pipe = pipe;
+  };
+  const auto touch_of = [&](const Span& span) {
+    Touch touch{span};
+    fill(touch);
+    return touch;
+  };
+  const auto check_local = [&](const Span& span, Mem mem, Uses& uses) {
+    for (const Pipe other : uses.pipes) {
+      const int lane = static_cast<int>(other);
+      if (uses.newest[lane] <= clock[lane] || (other == Pipe::S && pipe == Pipe::S)) continue;
+      if (const Touch* earlier = uses.by_pipe[lane].newest_conflict(span, clock[lane])) [[unlikely]] {
+        report(launch_, {Conflict::Race, mem, *earlier, touch_of(span)}, core.findings);
+      }
+    }
+  };
   // An operand that has left its buffer is reported already, and would only race with its neighbours.
   const auto for_each_span = [&](auto visit) {
     for (const Span& span : execution.footprint) {
@@ -67,16 +74,16 @@ void RaceChecker::execute(const CoreView& core, const Execution& execution) {
     }
   };
   for_each_span([&](const Span& span, Mem mem, bool writes) {
-    if (mem == Mem::GM) return gm_.check(core, execution, origin.of(span), record.order);
-    check_local(core, mem, record.writes[static_cast<int>(mem)], record.order.clock(pipe), origin, span);
-    if (writes) check_local(core, mem, record.reads[static_cast<int>(mem)], record.order.clock(pipe), origin, span);
+    if (mem == Mem::GM) return gm_.check(core, execution, touch_of(span), record.order);
+    check_local(span, mem, record.writes[static_cast<int>(mem)]);
+    if (writes) check_local(span, mem, record.reads[static_cast<int>(mem)]);
   });
   for_each_span([&](const Span& span, Mem mem, bool writes) {
-    if (mem == Mem::GM) return gm_.record(core, execution, origin.of(span), record.order);
+    if (mem == Mem::GM) return gm_.record(core, execution, touch_of(span), record.order);
     Uses& uses = (writes ? record.writes : record.reads)[static_cast<int>(mem)];
     uses.pipes.insert(pipe);
-    uses.newest[static_cast<int>(pipe)] = origin.time;
-    uses.by_pipe[static_cast<int>(pipe)].add(origin, span);
+    uses.newest[static_cast<int>(pipe)] = time;
+    fill(uses.by_pipe[static_cast<int>(pipe)].add(span));
   });
   // A cube core has no flags from S: there, issuing is all that orders later work after a scalar access.
   if (large_mmad || (pipe == Pipe::S && core.id.kind == CoreKind::Cube)) record.order.barrier(pipe);

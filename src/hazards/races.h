@@ -42,9 +42,6 @@ class RaceChecker final : public device::Observer {
     Signals signals;
   };
 
-  void check_local(const device::CoreView& core, Mem mem, Uses& uses, const Clock& clock, const Touch& origin,
-                   const device::Span& span) const;
-
   const device::LaunchView& launch_;
   std::vector<std::unique_ptr<BlockRecord>> blocks_;  ///< By slot.
   Signals global_signals_;

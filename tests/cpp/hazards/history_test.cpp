@@ -50,7 +50,7 @@ TEST(History, FindsTheNewestConflictThroughFoldingAndCompaction) {
       for (const uint64_t byte : bytes_of(query)) expected = std::max(expected, newest[byte]);
       const Touch* found = history.newest_conflict(query, after);
       ASSERT_EQ(found != nullptr ? found->time : 0, expected > after ? expected : 0);
-      history.add({added, time});
+      history.add(added).time = time;
       for (const uint64_t byte : bytes_of(added)) newest[byte] = time;
     }
   }
@@ -58,7 +58,7 @@ TEST(History, FindsTheNewestConflictThroughFoldingAndCompaction) {
 
 TEST(History, DoesNotGrowWithTheTripsOfALoop) {
   History history;
-  for (Time time = 1; time < 10000; ++time) history.add({{.address = 256 * (time % 4), .bytes = 256}, time});
+  for (Time time = 1; time < 10000; ++time) history.add(Span{256 * (time % 4), 0, 256}).time = time;
   EXPECT_LT(history.touches().size(), 200);
 }
 
