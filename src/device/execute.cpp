@@ -9,7 +9,8 @@ namespace jumar::device {
 namespace {
 
 /// An operand that strays over more than this is skipped rather than clipped.
-constexpr int64_t kMaxBounceBytes = int64_t{1} << 32;
+/// The lower limit on the chip bounds the work, and so the pages of host memory that it touches.
+constexpr int64_t max_bounce_bytes(Mem mem) { return int64_t{1} << (mem == Mem::GM ? 32 : 22); }
 /// Addresses this far from 0 are nonsense, and sums of them could overflow.
 constexpr int64_t kWildAddress = int64_t{1} << 61;
 
@@ -122,7 +123,8 @@ bool RunningCore::place_stray_operand(const Instruction& instruction, int index)
     data_[index] = memory.data + static_cast<int64_t>(operand.address - memory.begin);
     return true;
   }
-  if (overrun.end - overrun.begin > kMaxBounceBytes || std::abs(overrun.begin) == kWildAddress) return false;
+  if (overrun.end - overrun.begin > max_bounce_bytes(operand.mem) || std::abs(overrun.begin) == kWildAddress)
+    return false;
 
   Bounce& bounce = bounces_[index];
   bounce = {std::make_unique<Mapping>(overrun.end - overrun.begin), overrun.begin};

@@ -10,6 +10,8 @@
 namespace jumar::device {
 namespace {
 
+constexpr int64_t kLongestRun = int64_t{1} << 31;
+
 struct Axis {
   int64_t count = 1;
   int64_t stride = 0;
@@ -29,10 +31,12 @@ class SpanWriter {
   void runs(int64_t offset, int64_t bytes, Axis axis = {}) const {
     if (bytes <= 0 || axis.count <= 0) return;
     absorb(bytes, axis);
-    // No on-chip memory comes near the limit, so a run that is cut short is still out of bounds.
-    const int64_t kept = std::min<int64_t>(bytes, std::numeric_limits<uint32_t>::max());
-    spans_.push_back({base_ + offset, static_cast<uint64_t>(axis.stride), static_cast<uint32_t>(kept),
-                      static_cast<uint32_t>(axis.count), operand_, access_});
+    // A run longer than a Span can hold is far out of bounds, but the device must still learn where it ends.
+    for (int64_t done = 0; done < bytes; done += kLongestRun) {
+      spans_.push_back({base_ + offset + done, static_cast<uint64_t>(axis.stride),
+                        static_cast<uint32_t>(std::min(bytes - done, kLongestRun)), static_cast<uint32_t>(axis.count),
+                        operand_, access_});
+    }
   }
 
   void grid(int64_t offset, int64_t bytes, Axis inner, Axis outer) const {

@@ -27,7 +27,7 @@ struct Bursts {
     const auto& fields = instruction.fields;
     const int size = size_of(instruction.operands[0].dtype);
     int64_t src_gap = fields[dma::kSrcGap] * kBlockBytes;
-    int64_t dst_gap = fields[dma::kDstGap] * kBlockBytes;
+    int64_t dst_gap = instruction.op == Op::InitConstValue ? 0 : fields[dma::kDstGap] * kBlockBytes;
     count = fields[dma::kBursts];
     dst_bytes = bytes = fields[dma::kLength];
     if (instruction.op == Op::InitConstValue) {

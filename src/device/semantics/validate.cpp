@@ -181,7 +181,7 @@ class Validator {
     }
     const int lanes = kRepeatBytes / size_of(dtype_);
     const int64_t count = fields_[vec::kMask];
-    if (counted() && count > 0 && count % lanes != 0) {
+    if (counted() && count > 0 && count <= kMaxCount && count % lanes != 0) {
       report(Code::DroppedTail, 0,
              cat(" of ", with_commas(count), " elements skips the last ", count % lanes,
                  ": it works on whole repeats of ", lanes),
@@ -221,6 +221,15 @@ class Validator {
     }
   }
 
+  /// Strides that fold the matrices onto each other would otherwise hide any amount of work inside the bounds.
+  void check_matrix_volume() {
+    const Nd2NzShape shape(instruction_);
+    const int64_t bytes = shape.matrices * shape.rows * round_up(shape.row_bytes, kBlockBytes);
+    if (bytes <= 4 * kBeyondAnyBuffer) return;
+    report(Code::OutOfBounds, 0, cat(" writes ", plural(bytes, "byte"), ", many times what L1 holds"),
+           "copy one tile of the matrix at a time");
+  }
+
   void check_result_dtype(bool possible) {
     if (possible) return;
     report(Code::UnsupportedDtype, 0, cat(" of ", dtype_, " cannot give ", operand(0).dtype),
@@ -236,6 +245,7 @@ class Validator {
     if (form == Form::Compare || form == Form::CompareScalar) check_compare();
     if (form == Form::DataCopy) check_whole_blocks();
     if (form == Form::PadIn || form == Form::PadOut) check_padding();
+    if (form == Form::Nd2Nz) check_matrix_volume();
     if (form == Form::Mmad) check_result_dtype(operand(0).dtype == accumulator_of(dtype_));
     if (form == Form::Fixpipe) check_result_dtype(fixpipe_converts(dtype_, operand(0).dtype));
     if (form == Form::Cast &&
