@@ -21,7 +21,7 @@ build-tests: build
 
 demo: build
 	jumar run examples/matmul_bias_gelu.py
-	jumar compile -o build/demo examples/matmul_bias_gelu.py
+	jumar compile -o build/demo examples/matmul_bias_gelu.py >/dev/null
 
 test: build-tests
 	build/jumar_tests --gtest_brief=1
