@@ -25,3 +25,9 @@ def run_script(path):
 
 def lines_named(diagnostics, path):
     return {label.loc.line for found in diagnostics for label in found.labels if label.loc.file == str(path)}
+
+
+def numbered(source, text):
+    """The numbers of the lines of `source` that `text`, which is among them, takes up."""
+    first = source[: source.rindex(text)].count("\n") + 1
+    return set(range(first, first + len(text.splitlines())))
