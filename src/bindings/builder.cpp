@@ -12,6 +12,8 @@
 #include "bindings/bindings.h"
 #include "ir/scalar.h"
 #include "support/check.h"
+#include "support/diagnostic.h"
+#include "support/text.h"
 
 namespace jumar::bindings {
 namespace {
@@ -57,16 +59,36 @@ std::optional<std::variant<int64_t, double>> value_of(const Expr& expr) {
   return ir::to_double(expr.dtype(), expr->bits);
 }
 
+/// Passes walk an expression as a tree, by recursion, and a Python loop can build one of any depth or size.
+Expr bounded(Expr expr) {
+  constexpr int kMaxNodes = 4096;  // so that a dump can be parsed again
+  std::vector<const Expr*> pending{&expr};
+  for (int nodes = 0; !pending.empty(); ++nodes) {
+    if (nodes == kMaxNodes) {
+      fail(Code::NotImplemented, {}, cat("this expression has more than ", with_commas(kMaxNodes), " parts"),
+           "compute it in steps: bind the parts to names, or accumulate in a loop on the device");
+    }
+    const Expr& next = *pending.back();
+    pending.pop_back();
+    for (const Expr& operand : next->args) pending.push_back(&operand);
+  }
+  return expr;
+}
+
 void bind_expr(nb::module_& module) {
   nb::class_<Expr>(module, "Expr")
       .def(nb::init<int64_t>())
       .def_static("integer", [](Name dtype, int64_t value) { return ir::constant(dtype_of(dtype), value); })
       .def_static("real", [](Name dtype, double value) { return ir::float_constant(dtype_of(dtype), value); })
       .def_static("symbol", [](Name name, Name dtype) { return ir::free_symbol(name, dtype_of(dtype)); })
-      .def_static("load", [](int buffer, Name dtype,
-                             const Exprs& indices) { return ir::load(BufferId{buffer}, dtype_of(dtype), indices); })
-      .def_static("apply", [](Name kind,
-                              const Exprs& operands) { return ir::apply(known(ir::parse_expr_kind(kind)), operands); })
+      .def_static("load",
+                  [](int buffer, Name dtype, const Exprs& indices) {
+                    return bounded(ir::load(BufferId{buffer}, dtype_of(dtype), indices));
+                  })
+      .def_static("apply",
+                  [](Name kind, const Exprs& operands) {
+                    return bounded(ir::apply(known(ir::parse_expr_kind(kind)), operands));
+                  })
       .def("cast", [](const Expr& self, Name dtype,
                       Name rounding) { return ir::cast(dtype_of(dtype), self, named(rounding, Rounding::Odd)); })
       .def("bitcast", [](const Expr& self, Name dtype) { return ir::bitcast(dtype_of(dtype), self); })

@@ -91,6 +91,7 @@ def test_error(target, code, source, words, monkeypatch):
         ("portability", 'T.copy(H[0:2, 0:8, :], T.alloc_ub((2, 8, 64), "float16"))', "3 axes"),
         ("portability", "for i in T.unroll(3): T.tile.exp(a[:, 0:32], b[:, 0:32])", "gaps"),
         ("portability", "T.tile.add(row, row, a[1, 2])", "first index"),
+        ("portability", "T.tile.exp(row[8:64], row[0:56])", "8 elements away"),
         ("unsupported-python", "x = T.barrier_all()", "does nothing"),
         ("unsupported-python", "x = bool(cid == 0)", "taken it as False"),
         ("bad-argument", 'with T.Scope("Vector"): pass', "is the cube side"),

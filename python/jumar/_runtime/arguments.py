@@ -34,10 +34,17 @@ class KernelParam:
 def _allocate(wanted: _core.LaunchTensor) -> torch.Tensor:
     """Zeroed, so that even a faulty kernel gives the same values on every run. The device still counts it undefined."""
     dtype = torch_dtype(wanted.dtype)
-    if wanted.role == "output" or not wanted.bytes:
-        return torch.zeros(wanted.shape, dtype=dtype, device="cpu")
-    # NumPy's zeros are untouched pages, so a vast workspace costs only the part that is used.
-    return torch.from_numpy(numpy.zeros(wanted.bytes, numpy.uint8))
+    try:
+        if wanted.role == "output" or not wanted.bytes:
+            return torch.zeros(wanted.shape, dtype=dtype, device="cpu")
+        # NumPy's zeros are untouched pages, so a vast workspace costs only the part that is used.
+        return torch.from_numpy(numpy.zeros(wanted.bytes, numpy.uint8))
+    except (MemoryError, RuntimeError):  # PyTorch's allocator raises the second
+        raise error_at_caller(
+            "capacity",
+            f"the {wanted.role} of shape {list(wanted.shape)} takes {wanted.bytes:,} bytes, too many for the host",
+            "check its shape, or run a smaller problem",
+        ) from None
 
 
 class Arguments:

@@ -144,8 +144,12 @@ def _tune(factory: Callable[..., JITKernel], settings: Settings, /, *args: Any, 
     configs = settings.configs
     configs = list(_call_with_leading(configs, args, kwargs) if callable(configs) else configs)
     name, signature = getattr(factory, "__name__", "kernel"), inspect.signature(factory)
-    if not configs:
-        raise error_at_caller("bad-argument", f"`autotune` has no configurations to try for `{name}`")
+    if not configs or not all(isinstance(config, Mapping) for config in configs):
+        raise error_at_caller(
+            "bad-argument",
+            f"`autotune` has no configurations to try for `{name}` in {configs!r:.60}",
+            'give `configs` a list of dicts of keyword arguments, such as `[{"tile": 64}, {"tile": 128}]`',
+        )
     given = {*signature.bind_partial(*args, **kwargs).arguments, *kwargs}
     if given.issuperset(configs[0]):
         return factory(*args, **kwargs)
@@ -173,7 +177,11 @@ def autotune(*args: Any, **kwargs: Any) -> Callable[[Callable[..., JITKernel]], 
 
     def decorate(factory: Callable[..., JITKernel]) -> KernelFactory:
         if not isinstance(factory, KernelFactory):
-            raise error_at_caller("bad-argument", "`@tilelang.autotune` must stand above `@tilelang.jit`")
+            raise error_at_caller(
+                "bad-argument",
+                "`@tilelang.autotune` must stand above `@tilelang.jit`",
+                "swap the two, or add the second",
+            )
         return KernelFactory(factory, functools.partial(_tune, factory, settings))
 
     return decorate

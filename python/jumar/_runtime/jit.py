@@ -1,6 +1,7 @@
 """`tilelang.compile` and `tilelang.jit`."""
 
 import functools
+import inspect
 import os
 import types
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -18,7 +19,8 @@ Indices = int | Sequence[int] | None
 def _indices(value: Indices, name: str) -> list[int]:
     listed = [] if value is None else list(value) if isinstance(value, (Sequence, range)) else [value]
     if not all(isinstance(index, int) for index in listed):
-        raise error_at_caller("bad-argument", f"`{name}` must be an integer or a list of integers, not {value!r}")
+        message = f"`{name}` must be an integer or a list of integers, not {value!r}"
+        raise error_at_caller("bad-argument", message, "give the positions of parameters, such as [2] or [-1]")
     return listed
 
 
@@ -87,6 +89,10 @@ class KernelFactory:
 
 def jit(func: Any = None, **options: Any) -> Any:
     """Decorates a function that returns a `prim_func`. The options are those of `compile`."""
+    _, *known = inspect.signature(compile).parameters
+    if unknown := [name for name in options if name not in known]:
+        message = f"`tilelang.jit` has no option `{unknown[0]}`"
+        raise error_at_caller("bad-argument", message, f"it has {', '.join(known)}")
     if func is None:
         return functools.partial(jit, **options)
     if isinstance(func, PrimFunc):

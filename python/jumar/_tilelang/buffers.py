@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NoReturn, TypeAlias
 
 from jumar import _core
 
@@ -22,8 +22,26 @@ def is_one(extent: Index) -> bool:
     return isinstance(extent, int) and extent == 1
 
 
+def _check_not_negative(buffer: Buffer, shape: Sequence[Index]) -> None:
+    if any(isinstance(extent, int) and extent < 0 for extent in shape):
+        bad_argument(f"a tile of `{buffer.name}` cannot have the size {list(shape)}", "give sizes of 0 or more")
+
+
+class _Tile:
+    """Whole tiles have no operators, though a user who comes from PyTorch or Triton will try them."""
+
+    def _refuse(self, other: object = None) -> NoReturn:
+        unsupported(
+            "Python's operators work on elements, not on whole buffers or slices",
+            "use an operation such as `T.tile.add` or `T.vadd`, or write the formula under `T.Parallel`",
+        )
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _refuse
+    __pow__ = __neg__ = __abs__ = __matmul__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse
+
+
 @dataclass(eq=False, repr=False)
-class Buffer:
+class Buffer(_Tile):
     id: int
     name: str
     dtype: str
@@ -48,6 +66,7 @@ class Buffer:
     def view(self, shape: Sequence[Index], dtype: str | None = None) -> Buffer:
         """The same bytes under another shape or dtype."""
         dtype = dtype or self.dtype
+        _check_not_negative(self, shape)
         return replace(self, id=builder().view(self.id, dtype, nodes(shape)), dtype=dtype, shape=tuple(shape))
 
     def __iter__(self) -> None:
@@ -59,8 +78,9 @@ class Buffer:
         if ellipsis is not None:
             keys[ellipsis : ellipsis + 1] = [slice(None)] * (len(self.shape) - len(keys) + 1)
         if len(keys) != len(self.shape):
+            indices = "index" if len(self.shape) == 1 else "indices"
             bad_argument(
-                f"{self.whole()} takes {len(self.shape)} indices, not {len(keys)}",
+                f"{self.whole()} takes {len(self.shape)} {indices}, not {len(keys)}",
                 "give one index or slice per axis; `:` takes all of an axis",
                 IndexError,
             )
@@ -120,7 +140,7 @@ class Form(enum.Enum):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Region:
+class Region(_Tile):
     """A box in a buffer, with an extent for each of its axes: 1 where the axis was indexed."""
 
     buffer: Buffer
@@ -175,6 +195,7 @@ class Region:
 
     def sized(self, shape: Sequence[Index]) -> Region:
         """From the same origin, with these extents on the last axes and 1 on the others."""
+        _check_not_negative(self.buffer, shape)
         return Region(self.buffer, self.origin, (1,) * (self.rank - len(shape)) + tuple(shape))
 
     def along(self, axis: int, start: Index, extent: Index) -> Region:

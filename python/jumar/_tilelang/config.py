@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+import difflib
 import enum
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .errors import bad_argument
+from .errors import bad_argument, fail_at_caller
 
 
-class PassConfigKey(str, enum.Enum):
+class _Suggesting(enum.EnumMeta):
+    def __getattr__(cls, name: str) -> Any:
+        members = vars(cls).get("_member_map_", {})
+        if name in members:
+            return members[name]
+        if not (members and name.isupper()):
+            raise AttributeError(name)
+        (closest,) = difflib.get_close_matches(name, members, n=1, cutoff=0)
+        fail_at_caller(
+            "unknown-api", f"`{cls.__name__}` has no `{name}`", f"the closest is `{closest}`", AttributeError
+        )
+
+
+class PassConfigKey(str, enum.Enum, metaclass=_Suggesting):
     """Keys of `pass_configs`. Those that `configure` does not read change nothing on this compiler."""
 
     TL_ASCEND_AUTO_SYNC = "tl.ascend_auto_sync"
@@ -51,10 +65,17 @@ class Config:
     guards_gm: bool = False  # scalar accesses beyond a tensor, in an innermost loop, do nothing
 
 
+def unknown_keys(pass_configs: Mapping[Any, Any]) -> list[Any]:
+    return [key for key in pass_configs if key not in list(PassConfigKey)]
+
+
 def configure(target: str | None, pass_configs: Mapping[Any, Any]) -> Config:
     dialect = _DIALECTS.get(target or "auto")
     if dialect is None:
         bad_argument(f"there is no target {target!r}", f"use one of {', '.join(map(repr, _DIALECTS))}")
+    if not isinstance(pass_configs, Mapping):
+        help = "write it as `{tilelang.PassConfigKey.TL_ASCEND_AUTO_SYNC: True}`"
+        bad_argument(f"`pass_configs` must be a dict, not a {type(pass_configs).__name__}", help, TypeError)
     on = {getattr(key, "value", key) for key, value in pass_configs.items() if value}
     if dialect == "ascendc":
         switches = {switch for key, switch in _ASCENDC_SWITCHES.items() if key.value in on}

@@ -24,6 +24,8 @@ class TensorType:
 
 
 class _Tensor:
+    described = "`T.Tensor` with no shape"
+
     def __call__(self, shape: object, dtype: object = "float32") -> TensorType:
         try:
             sizes = as_sizes(shape, "the shape of a tensor")

@@ -70,6 +70,11 @@ def caller() -> SourceLoc:
     return _position(frame.f_code, frame.f_lasti, frame.f_lineno)
 
 
+def fail_at_caller(code: str, message: str, help: str, kind: type[Exception]) -> NoReturn:
+    """For what a script does outside any kernel, where nothing else would add the place."""
+    raise _carry(Diagnostic(code, message, [Label(caller())], help=help), kind)
+
+
 def _deepest_place(error: Exception, around: SourceLoc) -> SourceLoc:
     place = around
     trace = error.__traceback__

@@ -174,6 +174,10 @@ class Evaluator:
         return self.value(key)
 
     def _value_for(self, target: ast.expr, expression: ast.expr) -> Any:
+        if isinstance(target, ast.Tuple) and isinstance(expression, ast.Tuple):
+            items = [*target.elts, *expression.elts]
+            if len(target.elts) == len(expression.elts) and not any(isinstance(item, ast.Starred) for item in items):
+                return tuple(map(self._value_for, target.elts, expression.elts))
         self.build.name_hint = target.id if isinstance(target, ast.Name) else None
         return self.value(expression)
 

@@ -11,10 +11,10 @@ from typing import Any
 from jumar import _core
 
 from .buffers import Buffer
-from .config import configure
+from .config import configure, unknown_keys
 from .context import ACTIVE, Build, Operation, current
 from .declarations import TensorType
-from .errors import bad_argument, caller, fail, locate, unsupported
+from .errors import bad_argument, caller, fail, fail_at_caller, locate, unsupported
 from .evaluator import Evaluator
 from .names import SHARED, Section
 from .source import Definition
@@ -43,13 +43,12 @@ class PrimFunc:
         return ast.unparse(self._definition.source.tree)
 
     def __call__(self, *args: object, **kwargs: object) -> None:
-        try:
-            unsupported(
-                f"`{self.name}` is a @T.prim_func, which cannot be called as it is",
-                "compile it with `tilelang.compile` or `@tilelang.jit`; to inline it in a kernel, make it a @T.macro",
-            )
-        except TypeError as error:
-            raise locate(error, caller()) from None
+        fail_at_caller(
+            "unsupported-python",
+            f"`{self.name}` is a @T.prim_func, which cannot be called as it is",
+            "compile it with `tilelang.compile` or `@tilelang.jit`; to inline it in a kernel, make it a @T.macro",
+            TypeError,
+        )
 
     def build(
         self,
@@ -67,6 +66,9 @@ class PrimFunc:
             ACTIVE.set(build)
             for switch in config.switches:
                 build.builder.enable(switch)
+            if unknown := unknown_keys(pass_configs or {}):
+                message = f"`pass_configs` has {', '.join(map(repr, unknown))}, which Jumar does not know and ignores"
+                build.warn("unknown-api", message, "take the keys from `tilelang.PassConfigKey`")
             self._evaluate(build, self._roles(out_idx, workspace_idx))
             self.warnings = list(build.warnings.values())
             return build.builder.finish()

@@ -49,7 +49,7 @@ def as_size(value: object, what: str) -> Index:
 
 
 def as_sizes(value: object, what: str) -> list[Index]:
-    return [as_size(size, f"each of {what}") for size in (value if isinstance(value, Iterable) else [value])]
+    return [as_size(size, f"each number in {what}") for size in (value if isinstance(value, Iterable) else [value])]
 
 
 def _as_scalar(value: object, what: str) -> object:

@@ -16,7 +16,7 @@ from typing import Any
 
 from jumar._core import SourceLoc
 
-from .errors import locate, span, unsupported
+from .errors import fail_at_caller, locate, span, unsupported
 from .values import Expr, apply
 
 
@@ -132,7 +132,8 @@ class Definition:
 
     def __init__(self, function: object) -> None:
         if not isinstance(function, FunctionType):
-            unsupported(f"{function!r} is not a Python function", "put the decorator directly above a `def`")
+            message = f"{function!r} is not a Python function"
+            fail_at_caller("unsupported-python", message, "put the decorator directly above a `def`", TypeError)
         self.function = function
         code = function.__code__
         self._lines = linecache.getlines(code.co_filename, function.__globals__)

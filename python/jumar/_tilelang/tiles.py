@@ -81,6 +81,8 @@ def differ(a: Index, b: Index) -> bool:
 
 def instruction(op: str, operands: Sequence[Region] = (), /, **fields: Scalar | str) -> None:
     """One instruction of the table. Its fields count elements and blocks, so its operands are dense."""
+    if isinstance(flag := fields.get("id"), int) and flag < 0:  # the compiler marks its own flags with such an id
+        fail("flag-leak", f"there is no flag {flag}", "number the flags from 0")
     values: dict[str, str | _core.Expr] = {
         name.removesuffix("_"): value if isinstance(value, str) else node(value) for name, value in fields.items()
     }

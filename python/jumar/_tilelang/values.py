@@ -219,7 +219,7 @@ def node(value: object, dtype: str | None = None) -> _core.Expr:
         if dtype and is_float(dtype):
             return _core.Expr.real(dtype, float(whole))
         if not -(2**63) <= whole < 2**64:
-            bad_argument(f"{whole} does not fit in 64 bits", "use a float", OverflowError)
+            bad_argument(f"{whole} does not fit in 64 bits", "check how it is computed", OverflowError)
         if whole >= 2**63:
             return _core.Expr.integer(dtype or "uint64", whole - 2**64)
         return _core.Expr.integer(dtype, whole) if dtype else _core.Expr(whole)
@@ -272,7 +272,12 @@ def as_index(value: object, what: str) -> Index:
             return cast(value, "int32") if value.dtype == "bool" or DTYPE_BYTES[value.dtype] < 4 else value
     elif isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer()):
         return int(value)
-    bad_argument(f"{what} must be an integer, not {kind_of(value)}", "divide with `//`, or use `T.cast`", TypeError)
+    help = "give a Python integer, or an integer expression of the kernel"
+    if isinstance(value, Expr | float):
+        help = "divide with `//`, or use `T.cast`"
+    elif isinstance(value, tuple):
+        help = "unpack the tuple first, as in `with T.Kernel(...) as (cid, vid)`"
+    bad_argument(f"{what} must be an integer, not {kind_of(value)}", help, TypeError)
 
 
 def simplify(value: Index) -> Index:

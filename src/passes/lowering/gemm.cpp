@@ -59,6 +59,7 @@ class GemmLowering {
         k_(w.let("k", min(a_depth_first_ ? a_.rows : a_.columns, b_depth_first_ ? b_.rows : b_.columns))) {}
 
   void lower() {
+    if (m_.is(0) || n_.is(0)) return;
     const bool is_staged = in_l1(a_) || in_l1(b_);
     // These are the handshakes that upstream's routine makes, and that scripts with manual flags lean on.
     const bool shakes_hands = is_staged && w_.has_manual_sync() && !w_.options.strict;

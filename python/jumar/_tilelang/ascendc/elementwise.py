@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from .. import tiles
-from ..buffers import BLOCK_BYTES, Element, Form, Operand, Region, is_one
+from ..buffers import BLOCK_BYTES, REPEAT_BYTES, Element, Form, Operand, Region, is_one
 from ..context import current, warn_of_upstream
 from ..errors import bad_argument, fail
 from ..names import ASCENDC, Section
@@ -59,6 +59,19 @@ def scalar_operand(value: Scalar, dtype: str) -> Expr:
     return cast(value, dtype)
 
 
+def _check_in_place(dst: Region, source: Region, count: Index) -> None:
+    """One instruction may work exactly in place, or write at least a repeat behind what it reads."""
+    if source.buffer is not dst.buffer or not (source.is_contiguous and dst.is_contiguous):
+        return
+    ahead = known(ravel(dst.origin, dst.buffer.shape) - ravel(source.origin, dst.buffer.shape))
+    if ahead and exceeds(count, abs(ahead)) and ahead * dst.buffer.itemsize > -REPEAT_BYTES:
+        warn_of_upstream(
+            f"the result overlaps a source {abs(ahead)} elements away in `{dst.buffer.name}`, and upstream's one "
+            "instruction may overwrite elements before it reads them",
+            "write to a separate buffer",
+        )
+
+
 def compute(
     dst: Region,
     sources: Sequence[Region],
@@ -72,6 +85,10 @@ def compute(
     """
     regions = [dst, *sources]
     tiles.check_vector_memory(*regions)
+    if count is not None and exceeds(0, count):
+        bad_argument(f"the count is {count}", "give a count of 0 or more")
+    for source in sources if as_written else ():
+        _check_in_place(dst, source, dst.count if count is None else count)
     for region in regions:
         # Of a whole buffer as the second source, the start is enough.
         may_be_longer = region in sources[1:2] and region.form is Form.WHOLE
