@@ -21,8 +21,9 @@ struct Axis {
 /// A copy as bursts: the last axis is contiguous on both sides, and the one before it, which always exists, counts
 /// bursts.
 struct Bursts {
-  Element global;  ///< Its last index holds the whole offset, as in `local`.
-  Element local;
+  BufferId local;
+  Expr local_offset;
+  Expr global_offset;
   std::vector<Axis> axes;
 };
 
@@ -31,44 +32,57 @@ class CopyLowering {
   CopyLowering(Writer& writer, const Tile& copy) : w_(writer), copy_(copy), transfer_(transfer_of(writer, copy)) {}
 
   void lower() {
-    if (transfer_.inbound && !copy_.args.empty()) w_.when(transfer_.is_short, [&] { fill_with_pad(); });
     const Bursts bursts = bursts_of(transfer_.global, transfer_.local);
-    if (dtype_of(transfer_.local) != dtype_of(transfer_.global) || !is_aligned(bursts))
-      return staged(transfer_.global, transfer_.local);
-    if (!transfer_.inbound || may_overrun(bursts)) return emit(bursts, true);
-
-    // A burst writes whole blocks, so the last, partial block of each row comes by way of scratch.
-    Exprs start(transfer_.local.shape().size(), 0);
-    Exprs shape = transfer_.local.shape();
-    if (shape.empty() || !region_strides(w_.kernel, transfer_.global).back().is(1) ||
-        bursts.axes.back().extent != shape.back()) {
-      return staged(transfer_.global, transfer_.local);
+    const bool is_aligned_copy = dtype_of(transfer_.local) == dtype_of(transfer_.global) && is_aligned(bursts);
+    const bool is_direct = is_aligned_copy && (!transfer_.inbound || may_overrun(bursts));
+    const bool bursts_are_rows = has_burst_per_row(bursts);
+    if (transfer_.inbound && !copy_.args.empty()) {
+      const bool pads_rows = is_direct && bursts_are_rows && !w_.has_manual_sync();
+      w_.when(pads_rows ? is_short_of_whole_blocks() : transfer_.is_short, [&] { fill_with_pad(); });
     }
-    const Expr rest = w_.let("rest", shape.back() % block());
-    shape.back() = w_.let("whole", shape.back() - rest);
-    if (!shape.back().is(0))
-      emit(bursts_of(subregion(transfer_.global, start, shape), subregion(transfer_.local, start, shape)), false);
-    start.back() = std::exchange(shape.back(), rest);
-    w_.when(less(0, rest),
-            [&] { staged(subregion(transfer_.global, start, shape), subregion(transfer_.local, start, shape)); });
+    if (is_direct) return emit(bursts, true);
+    if (is_aligned_copy && bursts_are_rows) return load_without_overrun();
+    staged(transfer_.global, transfer_.local);
   }
 
  private:
   DType dtype_of(const Region& region) const { return w_.kernel[region.buffer].dtype; }
   int64_t block() const { return block_elements(dtype_of(transfer_.global)); }
 
+  bool has_burst_per_row(const Bursts& bursts) const {
+    const Exprs shape = transfer_.local.shape();
+    return !shape.empty() && region_strides(w_.kernel, transfer_.global).back().is(1) &&
+           region_strides(w_.kernel, transfer_.local).back().is(1) && bursts.axes.back().extent == shape.back();
+  }
+
+  /// Whether a load leaves more of its destination than the ends of blocks, which it pads by itself.
+  Expr is_short_of_whole_blocks() const {
+    Exprs written = transfer_.local.shape();
+    written.back() = (written.back() + (block() - 1)) / block() * block();
+    return is_shorter(w_.bounds, written, copy_.regions[0].shape());
+  }
+
+  /// A burst writes whole blocks, so the last, partial block of each row comes by way of scratch.
+  void load_without_overrun() {
+    Exprs shape = transfer_.local.shape();
+    Exprs start(shape.size(), 0);
+    const auto part = [&](const Region& region) { return subregion(region, start, shape); };
+    const Expr rest = w_.let("rest", shape.back() % block());
+    shape.back() = w_.let("whole", shape.back() - rest);
+    if (!shape.back().is(0)) emit(bursts_of(part(transfer_.global), part(transfer_.local)), false);
+    start.back() = std::exchange(shape.back(), rest);
+    w_.when(less(0, rest), [&] { staged(part(transfer_.global), part(transfer_.local)); });
+  }
+
   void fill_with_pad() {
     // Upstream's routine also waits for earlier stores, and scripts lean on that.
     if (w_.has_manual_sync() && !w_.options.strict) w_.handshake(Pipe::MTE3, Pipe::V);
-    w_.in_place_of(Pipe::MTE2, Pipe::V,
-                   [&] { w_.assign(copy_.regions[0], [&](const Exprs&) { return copy_.args[0]; }); });
+    w_.in_place_of(Pipe::MTE2, Pipe::V, [&] { w_.fill(copy_.regions[0], copy_.args[0]); });
   }
 
   Bursts bursts_of(const Region& global, const Region& local) const {
-    const auto start = [&](const Region& region) {
-      return element_at(w_.kernel, region.buffer, offset_of(w_.kernel[region.buffer], region.origin));
-    };
-    Bursts bursts{start(global), start(local)};
+    const auto start = [&](const Region& region) { return offset_of(w_.kernel[region.buffer], region.origin); };
+    Bursts bursts{local.buffer, start(local), start(global)};
     const Exprs shape = global.shape();
     const Exprs global_strides = region_strides(w_.kernel, global);
     const Exprs local_strides = region_strides(w_.kernel, local);
@@ -94,9 +108,8 @@ class CopyLowering {
     });
     // In this dialect a copy is one instruction, and a misaligned start is the script's own fault.
     const bool as_written =
-        w_.kernel.dialect == Dialect::AscendC && w_.kernel[bursts.local.buffer].role != BufferRole::Scratch;
-    return rows_aligned &&
-           (as_written || bursts.local.indices.empty() || w_.bounds.is_multiple(bursts.local.indices.back(), block()));
+        w_.kernel.dialect == Dialect::AscendC && w_.kernel[bursts.local].role != BufferRole::Scratch;
+    return rows_aligned && (as_written || w_.bounds.is_multiple(bursts.local_offset, block()));
   }
 
   /// Whether a load may write on to the end of each row's last block.
@@ -117,13 +130,11 @@ class CopyLowering {
     return owns_rest && ends_on_block;
   }
 
-  void emit(const Bursts& bursts, bool pads) {
-    const size_t rank = bursts.axes.size();
-    const Axis& rows = bursts.axes[rank - 2];
-    const Expr length = bursts.axes[rank - 1].extent;
-    const DType dtype = w_.kernel[bursts.global.buffer].dtype;
-    const Op op = transfer_.inbound ? Op::DataCopyPadIn : Op::DataCopyPadOut;
-
+  /// All but the number of bursts.
+  Fields fields_of(const Bursts& bursts, bool pads) const {
+    const Axis& rows = bursts.axes.end()[-2];
+    const Expr& length = bursts.axes.back().extent;
+    const DType dtype = dtype_of(transfer_.global);
     Fields fields = {{dma::kLength, length * size_of(dtype)}};
     if (pads && transfer_.inbound && !copy_.args.empty() && !w_.bounds.is_multiple(length, block())) {
       fields.insert(fields.end(), {{dma::kIsPad, 1},
@@ -136,28 +147,39 @@ class CopyLowering {
       fields.emplace_back(dma::kSrcGap, transfer_.inbound ? global_gap : local_gap);
       fields.emplace_back(dma::kDstGap, transfer_.inbound ? local_gap : global_gap);
     }
+    return fields;
+  }
 
+  /// The destination and the source of the burst with these indices.
+  std::vector<Element> operands_at(const Bursts& bursts, const Exprs& at) const {
+    Expr global_offset = bursts.global_offset;
+    Expr local_offset = bursts.local_offset;
+    for (size_t i = 0; i < at.size(); ++i) {
+      global_offset = global_offset + at[i] * bursts.axes[i].global_stride;
+      local_offset = local_offset + at[i] * bursts.axes[i].local_stride;
+    }
+    const Element global = element_at(w_.kernel, transfer_.global.buffer, global_offset);
+    const Element local = element_at(w_.kernel, bursts.local, local_offset);
+    return transfer_.inbound ? std::vector{local, global} : std::vector{global, local};
+  }
+
+  void emit(const Bursts& bursts, bool pads) {
+    const Op op = transfer_.inbound ? Op::DataCopyPadIn : Op::DataCopyPadOut;
+    const int64_t most = spec_of(op).fields[dma::kBursts].max;
+    const Expr& rows = bursts.axes.end()[-2].extent;
     Exprs outer;
-    for (size_t i = 0; i + 2 < rank; ++i) outer.push_back(bursts.axes[i].extent);
+    for (size_t i = 0; i + 2 < bursts.axes.size(); ++i) outer.push_back(bursts.axes[i].extent);
     with_atomics(w_, copy_, [&] {
-      w_.loops(outer, [&](const Exprs& at) {
-        const auto burst = [&](const Expr& first, const Expr& count) {
-          Element global = bursts.global;
-          Element local = bursts.local;
-          for (size_t i = 0; i + 1 < rank; ++i) {
-            const Expr& index = i < at.size() ? at[i] : first;
-            if (!global.indices.empty())
-              global.indices.back() = global.indices.back() + index * bursts.axes[i].global_stride;
-            if (!local.indices.empty())
-              local.indices.back() = local.indices.back() + index * bursts.axes[i].local_stride;
-          }
-          Fields all = fields;
-          all.emplace_back(dma::kBursts, count);
-          w_.instr(op, transfer_.inbound ? std::vector{local, global} : std::vector{global, local}, all);
+      w_.loops(outer, [&](const Exprs& outer_at) {
+        const auto instruction = [&](const Expr& first, const Expr& count) {
+          Exprs at = outer_at;
+          at.push_back(first);
+          Fields fields = fields_of(bursts, pads);
+          fields.emplace_back(dma::kBursts, count);
+          w_.instr(op, operands_at(bursts, at), fields);
         };
-        const int64_t most = spec_of(op).fields[dma::kBursts].max;
         // No bursts is no work, so the usual case needs no test.
-        w_.limit(rows.extent) <= most ? burst(0, rows.extent) : w_.chunks(rows.extent, most, burst);
+        w_.limit(rows) <= most ? instruction(0, rows) : w_.chunks(rows, most, instruction);
       });
     });
   }
@@ -167,7 +189,7 @@ class CopyLowering {
     const DType dtype = dtype_of(global);
     const bool is_strided = !global.shape().empty() && !region_strides(w_.kernel, global).back().is(1);
     const int64_t elements = w_.options.scratch_bytes / (is_strided ? kBlockBytes : size_of(DType::F32));
-    w_.boxes(global.shape(), elements, block(), [&](const Exprs& start, const Exprs& size) {
+    w_.boxes(w_.bounded(local).shape(), elements, block(), [&](const Exprs& start, const Exprs& size) {
       // Elements that are apart in GM are a burst each, and take a block each.
       Exprs shape = size;
       if (is_strided) shape.emplace_back(1);

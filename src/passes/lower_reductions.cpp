@@ -40,6 +40,18 @@ Region indexed(Region region, size_t axis, const Expr& index) {
   return region;
 }
 
+/// `count` slices of `region` along one of its axes.
+Region slices(const Region& region, size_t axis, const Expr& first, const Expr& count) {
+  Exprs shape = region.shape();
+  Exprs start(shape.size(), 0);
+  start[axis] = first;
+  shape[axis] = count;
+  return subregion(region, start, shape);
+}
+
+/// Up to this many slices are combined in one expression.
+constexpr int64_t kFewSlices = 4;
+
 class ReductionLowering {
  public:
   ReductionLowering(Writer& writer, const Reducer& reducer, DType dtype)
@@ -59,7 +71,7 @@ class ReductionLowering {
     for (size_t axis = 0; axis < dst.shape().size(); ++axis) {
       if (dst.shape()[axis].is(1)) reduced.push_back(axis);
     }
-    if (reduced.empty()) return deliver(dst, src, accumulate);
+    if (reduced.empty()) return deliver(dst, {src}, accumulate);
 
     // Outer axes go first: they take only elementwise work.
     const size_t axis = reduced.front();
@@ -78,25 +90,50 @@ class ReductionLowering {
   }
 
  private:
-  Expr combine(const Expr& a, const Expr& b) const {
-    return apply(reducer_.combine, {cast(dtype_, a), cast(dtype_, b)});
-  }
-  void fill_with_identity(const Region& region) {
-    w_.assign(region, [&](const Exprs&) { return float_constant(dtype_, reducer_.identity); });
-  }
+  void fill_with_identity(const Region& region) { w_.fill(region, float_constant(dtype_, reducer_.identity)); }
 
-  void deliver(const Region& dst, const Region& src, bool accumulate) {
+  /// Gives `dst` the combination of `parts`, element by element.
+  void deliver(const Region& dst, std::vector<Region> parts, bool accumulate) {
+    if (accumulate) parts.insert(parts.begin(), dst);
     w_.assign(dst, [&](const Exprs& at) {
-      return accumulate ? combine(w_.read(dst, at), w_.read(src, at)) : w_.read(src, at);
+      Expr value = w_.read(parts[0], at);
+      for (size_t i = 1; i < parts.size(); ++i) {
+        value = apply(reducer_.combine, {cast(dtype_, value), cast(dtype_, w_.read(parts[i], at))});
+      }
+      return value;
     });
   }
 
+  /// For a short axis of constant length.
+  void combine_slices(const Region& dst, const Region& src, size_t axis, bool accumulate) {
+    std::vector<Region> parts;
+    for (int64_t i = 0; i < *src.shape()[axis].as_int(); ++i) parts.push_back(indexed(src, axis, i));
+    deliver(dst, std::move(parts), accumulate);
+  }
+
+  /// How many slices along `axis` fit in scratch.
+  int64_t room_for(const Region& src, size_t axis) const {
+    const Exprs shape = src.shape();
+    int64_t room = w_.options.scratch_bytes / size_of(dtype_);
+    for (size_t i = 0; i < shape.size(); ++i) {
+      const int64_t unit = i + 1 == shape.size() ? block_elements(dtype_) : 1;
+      if (i != axis) room /= round_up(std::max<int64_t>(w_.limit(shape[i]), 1), unit);
+    }
+    return room;
+  }
+
   void reduce_rows(const Region& dst, const Region& src, size_t axis, bool accumulate) {
+    if (const int64_t rows = src.shape()[axis].as_int().value_or(0); rows > 0 && rows <= kFewSlices) {
+      return combine_slices(dst, src, axis, accumulate);
+    }
+    if (room_for(src, axis) >= kFewSlices) return combine_slices(dst, fold(src, axis, 2), axis, accumulate);
+
+    // Rows so long that an instruction for each costs nothing.
     const bool in_place = w_.kernel[dst.buffer].dtype == dtype_;
     const Region total = in_place ? dst : w_.scratch_tile("total", dtype_, dst.shape());
     if (!in_place || !accumulate) fill_with_identity(total);
-    w_.loop(src.shape()[axis], [&](const Expr& row) { deliver(total, indexed(src, axis, row), true); });
-    if (!in_place) deliver(dst, total, accumulate);
+    w_.loop(src.shape()[axis], [&](const Expr& row) { deliver(total, {indexed(src, axis, row)}, true); });
+    if (!in_place) deliver(dst, {total}, accumulate);
   }
 
   void reduce_lanes(const Region& dst, const Region& src, bool accumulate) {
@@ -109,8 +146,7 @@ class ReductionLowering {
     if (shape.size() == 1 || is_ready(src)) return reduce_tile(dst, src, accumulate);
     const int64_t rows = std::max<int64_t>(w_.options.scratch_bytes / kRepeatBytes, 1);
     w_.chunks(shape[0], rows, [&](const Expr& first, const Expr& count) {
-      reduce_tile(subregion(dst, Exprs{first}, Exprs{count}), subregion(src, Exprs{first, 0}, Exprs{count, shape[1]}),
-                  accumulate);
+      reduce_tile(slices(dst, 0, first, count), slices(src, 0, first, count), accumulate);
     });
   }
 
@@ -129,41 +165,37 @@ class ReductionLowering {
            w_.bounds.is_multiple(offset_of(buffer, src.origin), block);
   }
 
-  static Region columns(const Region& tile, const Expr& first, const Expr& count) {
-    Exprs start(tile.shape().size(), 0);
-    Exprs shape = tile.shape();
-    start.back() = first;
-    shape.back() = count;
-    return subregion(tile, start, shape);
-  }
-
-  /// A scratch tile with the same result, whose width is `narrow` or, if that is less, the source's.
-  Region fold(const Region& src, int64_t narrow) {
+  /// A scratch tile with the same result, whose length along `axis` is `narrow` or, if that is less, the source's.
+  Region fold(const Region& src, size_t axis, int64_t narrow) {
     Exprs shape = src.shape();
-    const Expr lanes = shape.back();
-    const int64_t rows = shape.size() == 2 ? std::max<int64_t>(w_.limit(shape[0]), 1) : 1;
-    const auto room =
-        static_cast<uint64_t>(std::max(w_.options.scratch_bytes / size_of(dtype_) / rows, repeat_elements(dtype_)));
-    const auto longest = static_cast<uint64_t>(std::max<int64_t>(w_.limit(lanes), 1));
-    int64_t width =
-        static_cast<int64_t>(longest <= uint64_t(narrow) ? longest : std::bit_floor(std::min(longest, room)));
-    shape.back() = width;
+    const Expr length = shape[axis];
+    const int64_t longest = std::max<int64_t>(w_.limit(length), 1);
+    const auto halved =
+        static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::min(longest / 2, room_for(src, axis)))));
+    int64_t width = std::max(halved, std::min(narrow, longest));
+    shape[axis] = width;
     const Region tile = w_.scratch_tile("folded", dtype_, shape);
 
-    const int64_t copied = w_.bounds.range(lanes).min >= width ? width : 0;
-    copied > 0 ? deliver(tile, columns(src, 0, width), false) : fill_with_identity(tile);
-    w_.chunks(lanes - copied, width, [&](const Expr& first, const Expr& count) {
-      deliver(columns(tile, 0, count), columns(src, first + copied, count), true);
+    std::vector<Region> first_parts;
+    const int64_t parts = std::clamp<int64_t>(w_.bounds.range(length).min / width, 0, 2);
+    for (int64_t i = 0; i < parts; ++i) first_parts.push_back(slices(src, axis, i * width, width));
+    parts > 0 ? deliver(tile, first_parts, false) : fill_with_identity(tile);
+    w_.chunks(length - parts * width, width, [&](const Expr& first, const Expr& count) {
+      deliver(slices(tile, axis, 0, count), {slices(src, axis, first + parts * width, count)}, true);
     });
-    for (; width > narrow; width /= 2) deliver(columns(tile, 0, width / 2), columns(tile, width / 2, width / 2), true);
-    return columns(tile, 0, width);
+    for (; width > narrow; width /= 2) {
+      deliver(slices(tile, axis, 0, width / 2), {slices(tile, axis, width / 2, width / 2)}, true);
+    }
+    return slices(tile, axis, 0, width);
   }
 
   /// `src` has one or two axes, and `dst` one fewer.
   void reduce_tile(const Region& dst, const Region& src, bool accumulate) {
-    if (!has_instruction()) return deliver(dst, indexed(fold(src, 1), dst.shape().size(), 0), accumulate);
+    const size_t lanes = dst.shape().size();
+    // Within a block, halves are not aligned: it is quicker to gather each column.
+    if (!has_instruction()) return combine_slices(dst, fold(src, lanes, block_elements(dtype_)), lanes, accumulate);
 
-    const Region tile = is_ready(src) ? src : fold(src, repeat_elements(dtype_));
+    const Region tile = is_ready(src) ? src : fold(src, lanes, repeat_elements(dtype_));
     const bool has_rows = !dst.shape().empty();
     const bool direct = !accumulate && w_.kernel[dst.buffer].dtype == dtype_;
     const Region result = direct ? dst : w_.scratch_tile("reduced", dtype_, dst.shape());
@@ -176,7 +208,7 @@ class ReductionLowering {
       }
       w_.instr(*reducer_.whole_repeat, {element_in(result, Exprs{first}), element_in(tile, Exprs{first, 0})}, fields);
     });
-    if (!direct) deliver(dst, result, accumulate);
+    if (!direct) deliver(dst, {result}, accumulate);
   }
 
   Writer& w_;
@@ -198,8 +230,9 @@ void lower_reductions(Kernel& kernel, Context& context) {
              cat("only the vector unit reduces, and ", w.quoted(region.buffer), " is in ", w.kernel.mem(region.buffer)),
              "copy it to a UB buffer first");
     }
+    const Region dst = w.bounded(tile->regions[0]);
     ReductionLowering(w, *reducer, w.kernel[tile->regions[1].buffer].dtype)
-        .lower(tile->regions[0], tile->regions[1], tile->flags.contains(TileFlag::Accumulate));
+        .lower(dst, w.bounded(tile->regions[1]), tile->flags.contains(TileFlag::Accumulate));
     return true;
   });
 }

@@ -27,13 +27,9 @@ Region as_vector(Writer& w, const Region& region, DType dtype, const Expr& count
       w.kernel.view(region.buffer, dtype, {w.kernel.storage_bytes(region.buffer) / size_of(dtype)}), {offset}, {count}};
 }
 
-void assign_from(Writer& w, const Region& dst, const Region& src) {
-  w.assign(dst, [&](const Exprs& at) { return w.read(src, at); });
-}
-
 void lower_compare(Writer& w, const Tile& tile) {
   const DType dtype = w.kernel[tile.regions[1].buffer].dtype;
-  const Expr count = count_of(w, tile.regions[1]);
+  const Expr count = count_of(w, w.bounded(tile.regions[1]));
   // The instruction takes whole repeats only, so anything else is compared in scratch.
   const bool whole = w.bounds.is_multiple(count, repeat_elements(dtype));
   const Expr padded = whole ? count : Expr(round_up(w.limit(count), repeat_elements(dtype)));
@@ -45,15 +41,15 @@ void lower_compare(Writer& w, const Tile& tile) {
     Region source = tile.regions[i];
     if (!whole) {
       source = w.scratch_tile("padded", dtype, {padded});
-      w.assign(source, [](const Exprs&) { return 0; });
-      assign_from(w, {source.buffer, {0}, {count}}, as_vector(w, tile.regions[i], dtype, count));
+      w.fill(source, 0);
+      w.assign({source.buffer, {0}, {count}}, as_vector(w, tile.regions[i], dtype, count));
     }
     operands.push_back(source.start());
   }
   Fields fields = {{vec::kMask, padded}, {vec::kMode, tile.args[0]}};
   if (tile.args.size() > 1) fields.emplace_back(vec::kScalar, cast(dtype, tile.args[1]));
   w.instr(tile.args.size() > 1 ? Op::CompareScalar : Op::Compare, operands, fields);
-  if (!whole) assign_from(w, mask, bits);
+  if (!whole) w.assign(mask, bits);
 }
 
 void lower_select(Writer& w, const Tile& tile) {
@@ -85,7 +81,7 @@ void merge_runs(Writer& w, BufferId to, BufferId from, int64_t total, int64_t ru
     const auto part = [&](BufferId buffer, int64_t skipped) {
       return Region{buffer, {(first + skipped) * kRecordWords}, {records * kRecordWords}};
     };
-    if (ways == 1) return assign_from(w, part(to, 0), part(from, 0));
+    if (ways == 1) return w.assign(part(to, 0), part(from, 0));
     std::vector<Element> operands = {part(to, 0).start()};
     Fields fields = {{merge::kWays, ways}};
     for (int way = 0; way < kMergeWays; ++way) {
@@ -98,13 +94,12 @@ void merge_runs(Writer& w, BufferId to, BufferId from, int64_t total, int64_t ru
 
 void lower_sort(Writer& w, const Tile& tile) {
   const DType dtype = w.kernel[tile.regions[1].buffer].dtype;
-  const Expr count = w.let("count", min(tile.args[0], count_of(w, tile.regions[1])));
+  const Expr count = w.let("count", min(tile.args[0], count_of(w, w.bounded(tile.regions[1]))));
   const int64_t total = round_up(w.limit(count), kSortRun);
   const Region scores = w.scratch_tile("scores", DType::F32, {total});
   const Region indices = w.scratch_tile("indices", DType::U32, {total});
-  w.when(less(count, total),
-         [&] { w.assign(scores, [](const Exprs&) { return float_constant(DType::F32, -HUGE_VAL); }); });
-  assign_from(w, {scores.buffer, {0}, {count}}, as_vector(w, tile.regions[1], dtype, count));
+  w.when(less(count, total), [&] { w.fill(scores, float_constant(DType::F32, -HUGE_VAL)); });
+  w.assign({scores.buffer, {0}, {count}}, as_vector(w, tile.regions[1], dtype, count));
   w.assign(indices, [](const Exprs& at) { return at[0]; });
 
   BufferId sorted = w.scratch("records", DType::F32, {total * kRecordWords});

@@ -3,7 +3,7 @@
 
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
-#include "passes/lowering/writer.h"
+#include "passes/lowering/maps.h"
 #include "passes/passes.h"
 
 namespace jumar::passes {
@@ -54,8 +54,7 @@ class Stager {
           (!guarded || is_in_bounds(w_.kernel, w_.bounds, expr->buffer, expr->args))) {
         found.push_back({expr->buffer, expr->args});
       }
-      const bool lazy = expr.kind() == ExprKind::Select || expr.kind() == ExprKind::And || expr.kind() == ExprKind::Or;
-      for (size_t i = 0; i < expr->args.size(); ++i) search(expr[i], guarded || (lazy && i > 0));
+      for (size_t i = 0; i < expr->args.size(); ++i) search(expr[i], guarded || (is_lazy(expr.kind()) && i > 0));
     };
     search(map.value, false);
     return found;
@@ -80,36 +79,14 @@ class Stager {
     const bool stores_boxes = !is_global(map.target.buffer) || box_of(w_.kernel, map, map.target);
     const bool loads_boxes =
         std::all_of(accesses.begin(), accesses.end(), [&](const Element& e) { return box_of(w_.kernel, map, e); });
-    if (!stores_boxes || (!loads_boxes && map.axes.size() > 1)) return peel_outer_axis(map);
-
-    Exprs shape;
-    for (const Map::Axis& axis : map.axes) shape.push_back(axis.extent);
-    w_.boxes(shape, w_.options.scratch_bytes / size_of(DType::F32), kBlockBytes,
-             [&](const Exprs& start, const Exprs& size) {
-               Map piece = map;
-               for (size_t i = 0; i < size.size(); ++i) {
-                 piece.axes[i] = {w_.axis(size[i]), size[i]};
-                 replace(piece, map.axes[i].var, w_.kernel.read(piece.axes[i].var) + start[i]);
-               }
-               stage_piece(std::move(piece));
-             });
+    if (!stores_boxes || (!loads_boxes && map.axes.size() > 1)) {
+      peel_outer_axis(w_, map, [&](const Map& inner) { stage(inner); });
+    } else {
+      in_pieces(w_, map, [&](Map piece) { stage_piece(std::move(piece)); });
+    }
   }
 
  private:
-  static void replace(Map& map, VarId var, const Expr& value) {
-    for (Expr& index : map.target.indices) index = ir::substitute(index, var, value);
-    map.value = ir::substitute(map.value, var, value);
-  }
-
-  void peel_outer_axis(const Map& map) {
-    w_.loop(map.axes.front().extent, [&](const Expr& index) {
-      Map inner = map;
-      inner.axes.erase(inner.axes.begin());
-      replace(inner, map.axes.front().var, index);
-      stage(inner);
-    });
-  }
-
   void stage_piece(Map map) {
     for (const Element& source : tile_loads(map)) {
       const Expr wanted = w_.kernel.read(source);
@@ -131,12 +108,18 @@ class Stager {
   EnumSet<TileFlag> flags_;
 };
 
-/// Drops the scalar unit's cached lines before it reads a tensor that the kernel itself writes.
-void refresh_scalar_reads(Kernel& kernel, const Options& options) {
+/// The tensors whose cached lines the script cannot be expected to drop.
+std::set<BufferId> written_unseen(const Kernel& kernel, bool hides_cache) {
   std::set<BufferId> written;
-  for_each_reference_in(kernel.body, [&](const Stmt&, const Reference& r) {
-    if (r.access != Access::Read && kernel.mem(r.buffer) == Mem::GM) written.insert(kernel.root(r.buffer));
+  for_each_reference_in(kernel.body, [&](const Stmt& stmt, const Reference& r) {
+    const bool is_unseen = hides_cache || stmt.as<Map>() != nullptr;
+    if (is_unseen && r.access != Access::Read && kernel.mem(r.buffer) == Mem::GM) written.insert(kernel.root(r.buffer));
   });
+  return written;
+}
+
+/// Drops the scalar unit's cached lines before it reads one of these tensors.
+void refresh_scalar_reads(Kernel& kernel, const Options& options, const std::set<BufferId>& written) {
   lower_each(kernel, options, [&](Stmt& stmt, Writer& w) {
     bool may_be_stale = false;
     for_each_reference(
@@ -150,6 +133,7 @@ void refresh_scalar_reads(Kernel& kernel, const Options& options) {
 
 void stage_global_tiles(Kernel& kernel, Context& context) {
   const bool hides_cache = kernel.dialect == Dialect::Npuir;
+  const std::set<BufferId> written = written_unseen(kernel, hides_cache);
   lower_each(kernel, context.options, [&](Stmt& stmt, Writer& w) {
     Stager stager(w);
     if (const auto* store = stmt.as<Store>();
@@ -163,7 +147,7 @@ void stage_global_tiles(Kernel& kernel, Context& context) {
     stager.stage(*map);
     return true;
   });
-  if (hides_cache) refresh_scalar_reads(kernel, context.options);
+  if (!written.empty()) refresh_scalar_reads(kernel, context.options, written);
 }
 
 }  // namespace jumar::passes

@@ -1,8 +1,9 @@
 #include <algorithm>
+#include <numeric>
 
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
-#include "passes/lowering/writer.h"
+#include "passes/lowering/maps.h"
 #include "passes/passes.h"
 
 namespace jumar::passes {
@@ -11,76 +12,121 @@ using namespace ir;
 
 namespace {
 
-/// Writes the body of a parallel loop as Maps, one statement after another for all trips at once.
+/// A binding with more nodes is computed once, since writing out a chain of them can double the size at each link.
+constexpr int kLargestInlined = 48;
+
+void split_conjunction(const Expr& condition, Exprs& parts) {
+  if (condition.kind() != ExprKind::And) return parts.push_back(condition);
+  for (const Expr& part : condition->args) split_conjunction(part, parts);
+}
+
+/// Writes the body of a parallel loop as Maps, one statement after another for all trips at once. A function that
+/// returns false has met what only a serial loop can do, and what has been written is of no use.
 class Distributor {
  public:
-  Distributor(Writer& writer, const Block& whole_body) : w_(writer), whole_body_(whole_body) {}
+  Distributor(Writer& writer, const Stmt& loop) : w_(writer), loop_(loop) {}
 
-  /// Emits nothing that counts if it returns false.
-  bool distribute(For loop) {
-    if (varies(loop.begin) || varies(loop.end) || guard_.defined()) return false;
-    const Expr extent = w_.bounds.simplify(cast(DType::I32, loop.end - loop.begin));
-    const VarId var = w_.axis(extent);
-    substitute(loop.body, loop.var, w_.kernel.read(var) + loop.begin);
-    axes_.push_back({var, extent});
-    vars_.push_back(var);
-    const bool done = distribute(std::move(loop.body));
-    axes_.pop_back();
-    vars_.pop_back();
-    return done;
+  bool distribute(const Stmt& stmt) {
+    if (const auto* store = stmt.as<Store>()) return emit_store(*store, stmt.loc);
+    if (const auto* branch = stmt.as<If>()) return distribute_branch(*branch, stmt.loc);
+    const auto* loop = stmt.as<For>();
+    if (loop == nullptr || varies(loop->begin) || varies(loop->end)) return false;
+    if (loop->kind == LoopKind::Parallel) return !guard_.defined() && add_axis(*loop);
+    return distribute_inside(stmt);
   }
 
  private:
-  bool varies(const Expr& expr) const { return uses_any(expr, vars_); }
+  std::vector<VarId> vars() const { return axis_vars({.axes = axes_}); }
+  bool varies(const Expr& expr) const { return uses_any(expr, vars()); }
+
+  bool add_axis(For loop) {
+    const Expr extent = w_.bounds.simplify(cast(DType::I32, loop.end - loop.begin));
+    axes_.push_back({w_.axis(extent), extent});
+    substitute(loop.body, loop.var, w_.kernel.read(axes_.back().var) + loop.begin);
+    const bool done = distribute(std::move(loop.body));
+    axes_.pop_back();
+    return done;
+  }
 
   bool distribute(Block body) {
-    for (size_t i = 0; i < body.size(); ++i) {
-      if (const auto* let = body[i].as<Let>()) {
-        if (w_.kernel[let->var].is_mutable) return false;
-        const Expr value = settled(let->value, body[i].loc);
+    for (const Stmt& stmt : body) {
+      if (const auto* let = stmt.as<Let>()) {
+        const Expr value = w_.kernel[let->var].is_mutable ? Expr() : settled(let->value, stmt.loc);
+        if (!value.defined()) return false;
         substitute(body, let->var, value);
-      } else if (!distribute(std::move(body[i]))) {
+      } else if (!distribute(stmt)) {
         return false;
       }
     }
     return true;
   }
 
-  bool distribute(Stmt stmt) {
-    if (auto* store = stmt.as<Store>()) return emit_store(std::move(*store), stmt.loc);
-    if (auto* branch = stmt.as<If>()) return distribute_branch(std::move(*branch), stmt.loc);
-    auto* loop = stmt.as<For>();
-    if (loop == nullptr) return false;
-    if (loop->kind == LoopKind::Parallel) return distribute(std::move(*loop));
-    if (varies(loop->begin) || varies(loop->end)) return false;
+  /// Keeps control flow that is the same for all trips.
+  bool distribute_inside(Stmt stmt) {
     bool done = true;
-    loop->body = w_.capture([&] { done = distribute(std::move(loop->body)); });
+    for (Block* body : blocks_of(stmt)) *body = w_.capture([&] { done &= distribute(std::move(*body)); });
     w_.append({std::move(stmt)});
     return done;
   }
 
   bool distribute_branch(If branch, SourceLoc loc) {
-    bool done = true;
-    if (!varies(branch.condition)) {
-      branch.then_body = w_.capture([&] { done &= distribute(std::move(branch.then_body)); });
-      branch.else_body = w_.capture([&] { done &= distribute(std::move(branch.else_body)); });
-      w_.append({{std::move(branch), loc}});
-      return done;
-    }
+    if (!varies(branch.condition)) return distribute_inside({std::move(branch), loc});
     const auto only_store = [](const Block& body) { return body.size() == 1 ? body[0].as<Store>() : nullptr; };
     const Store* a = only_store(branch.then_body);
     const Store* b = only_store(branch.else_body);
     if (a != nullptr && b != nullptr && w_.kernel.read(a->target) == w_.kernel.read(b->target)) {
       return emit_store({a->target, select(branch.condition, a->value, b->value)}, loc);
     }
+    if (const Axes outer = axes_; branch.else_body.empty() && !guard_.defined() && shorten_an_axis(branch)) {
+      const bool done =
+          branch.condition.is(1) ? distribute(std::move(branch.then_body)) : distribute_branch(std::move(branch), loc);
+      axes_ = outer;
+      return done;
+    }
     const Expr test = settled(branch.condition, loc);
-    const Expr outer = guard_;
-    guard_ = outer.defined() ? both(outer, test) : test;
-    done &= distribute(std::move(branch.then_body));
-    guard_ = outer.defined() ? both(outer, negation(test)) : negation(test);
-    done &= distribute(std::move(branch.else_body));
+    return test.defined() && distribute_if(test, std::move(branch.then_body)) &&
+           distribute_if(negation(test), std::move(branch.else_body));
+  }
+
+  bool distribute_if(const Expr& test, Block body) {
+    const Expr outer = std::exchange(guard_, guard_.defined() ? both(guard_, test) : test);
+    const bool done = distribute(std::move(body));
     guard_ = outer;
     return done;
+  }
+
+  /// The axis that a test such as `start + i < n` cuts short, and the extent that it leaves.
+  std::optional<std::pair<size_t, Expr>> cut_by(const Expr& test) const {
+    const ExprKind kind = test.kind();
+    if (kind < ExprKind::Lt || kind > ExprKind::Ge || !is_index_type(test[0].dtype()) || has_load(test))
+      return std::nullopt;
+    const Expr excess = kind <= ExprKind::Le ? test[0] - test[1] : test[1] - test[0];
+    const std::optional<Affine> affine = affine_in(excess, vars());
+    if (!affine) return std::nullopt;
+    const std::vector<int64_t>& strides = affine->strides;
+    const auto axis = static_cast<size_t>(std::find(strides.begin(), strides.end(), 1) - strides.begin());
+    if (axis == strides.size() || std::count(strides.begin(), strides.end(), 0) + 1 != std::ssize(strides))
+      return std::nullopt;
+    const Expr room = Expr(kind == ExprKind::Le || kind == ExprKind::Ge ? 1 : 0) - affine->offset;
+    return std::pair(axis, cast(DType::I32, max(min(axes_[axis].extent, room), 0)));
+  }
+
+  /// Takes one such test out of the branch's condition: fewer trips need no mask, and can store to GM.
+  bool shorten_an_axis(If& branch) {
+    Exprs tests;
+    split_conjunction(branch.condition, tests);
+    for (Expr& test : tests) {
+      const auto cut = cut_by(test);
+      if (!cut) continue;
+      test = constant(DType::Bool, 1);
+      const Expr extent = w_.let("extent", cut->second);
+      const VarId before = std::exchange(axes_[cut->first], {w_.axis(extent), extent}).var;
+      const Expr index = w_.kernel.read(axes_[cut->first].var);
+      branch.condition = ir::substitute(std::accumulate(tests.begin(), tests.end(), test, both), before, index);
+      substitute(branch.then_body, before, index);
+      return true;
+    }
+    return false;
   }
 
   bool emit_store(Store store, SourceLoc loc) {
@@ -94,31 +140,27 @@ class Distributor {
     return true;
   }
 
-  /// `value` as it is now, kept in a tile if the loop goes on to overwrite what it reads.
+  /// `value` as it is now, kept in a tile if the loop goes on to overwrite what it reads. None if that tile is too
+  /// large.
   Expr settled(const Expr& value, SourceLoc loc) {
     const bool overwritten = contains(value, [&](const Expr& e) {
-      return e.kind() == ExprKind::Load && std::any_of(whole_body_.begin(), whole_body_.end(), [&](const Stmt& stmt) {
-               return writes(w_.kernel, stmt, w_.kernel.root(e->buffer));
-             });
+      return e.kind() == ExprKind::Load && writes(w_.kernel, loop_, w_.kernel.root(e->buffer));
     });
-    if (!overwritten) return value;
-    Exprs shape;
-    Exprs at;
-    for (const auto& [var, extent] : axes_) {
-      shape.push_back(extent);
-      at.push_back(w_.kernel.read(var));
-    }
-    const Element kept = element_in(w_.scratch_tile("kept", value.dtype(), shape), at);
+    if (!overwritten && node_count(value) <= kLargestInlined) return value;
+    double bytes = size_of(value.dtype());
+    for (const Map::Axis& axis : axes_) bytes *= static_cast<double>(w_.limit(axis.extent));
+    if (bytes > static_cast<double>(w_.options.scratch_bytes)) return {};
+
+    const Element kept = scratch_per_point(w_, "kept", value.dtype(), axes_);
     const Expr guarded = guard_.defined() ? select(guard_, value, constant(value.dtype(), 0)) : value;
     w_.append({{Map{axes_, kept, guarded}, loc}});
     return w_.kernel.read(kept);
   }
 
   Writer& w_;
-  const Block& whole_body_;
-  std::vector<Map::Axis> axes_;
-  std::vector<VarId> vars_;
-  Expr guard_;
+  const Stmt& loop_;
+  Axes axes_;
+  Expr guard_;  ///< Which trips run the statement at hand; none if all do.
 };
 
 struct Touch {
@@ -127,19 +169,18 @@ struct Touch {
   bool is_write;
 };
 
-/// A body's accesses, with its bindings written out.
-std::vector<Touch> touches_of(Block body) {
+/// A body's accesses, with its bindings written out in their indices.
+std::vector<Touch> touches_of(const Block& body) {
   std::vector<Let> lets;
   std::vector<Touch> found;
-  const auto resolve = [&](Expr expr) {
-    for (const Let& let : lets) expr = ir::substitute(expr, let.var, let.value);
-    return expr;
-  };
-  for_each_stmt(body, [&](Stmt& stmt) {
-    for_each_expr(stmt, [&](Expr& expr) { expr = resolve(expr); });
+  for_each_stmt(body, [&](const Stmt& stmt) {
+    for_each_reference(stmt, [&](const Reference& r) {
+      found.push_back({r.buffer, r.indices, r.access != Access::Read});
+      for (Expr& index : found.back().indices) {
+        for (auto let = lets.rbegin(); let != lets.rend(); ++let) index = ir::substitute(index, let->var, let->value);
+      }
+    });
     if (const auto* let = stmt.as<Let>()) lets.push_back(*let);
-    for_each_reference(stmt,
-                       [&](const Reference& r) { found.push_back({r.buffer, r.indices, r.access != Access::Read}); });
   });
   return found;
 }
@@ -170,19 +211,32 @@ bool trips_are_independent(const Kernel& kernel, const Bounds& bounds, const For
   return true;
 }
 
+/// A scalar store to GM would overwrite all of a cache line, of which other cores may own a part.
+void store_by_maps(const Kernel& kernel, Block& body) {
+  for_each_stmt(body, [&](Stmt& stmt) {
+    const auto* store = stmt.as<Store>();
+    if (store != nullptr && kernel[store->target.buffer].mem == Mem::GM)
+      stmt.node = Map{{}, store->target, store->value};
+  });
+}
+
 void vectorize(Block& block, Kernel& kernel, Bounds& bounds, const Options& options) {
   Block out;
   for (Stmt& stmt : block) {
-    if (auto* loop = stmt.as<For>(); loop != nullptr && loop->kind == LoopKind::Parallel) {
-      Block maps;
-      Writer writer(kernel, bounds, options, maps, stmt.loc);
-      if (Distributor(writer, loop->body).distribute(*loop)) {
-        std::move(maps.begin(), maps.end(), std::back_inserter(out));
+    auto* loop = stmt.as<For>();
+    const bool is_parallel = loop != nullptr && loop->kind == LoopKind::Parallel;
+    if (is_parallel) {
+      Writer writer(kernel, bounds, options, out, stmt.loc);
+      bool done = false;
+      Block maps = writer.capture([&] { done = Distributor(writer, stmt).distribute(stmt); });
+      if (done) {
+        writer.append(std::move(maps));
         continue;
       }
       loop->kind = LoopKind::Serial;
     }
     for (Block* inner : blocks_of(stmt)) vectorize(*inner, kernel, bounds, options);
+    if (is_parallel) store_by_maps(kernel, loop->body);
     out.push_back(std::move(stmt));
   }
   block = std::move(out);

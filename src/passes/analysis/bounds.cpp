@@ -17,8 +17,6 @@ constexpr int64_t kMaxAlignment = int64_t{1} << 20;
 /// Tensor axes are taken to be shorter than this, so that sums of a few sizes are known not to wrap.
 constexpr int64_t kMaxSymbol = int64_t{1} << 30;
 
-bool is_index_type(DType dtype) { return dtype == DType::I32 || dtype == DType::I64; }
-
 Range full_range(DType dtype) {
   if (dtype == DType::Bool) return {0, 1};
   if (is_float(dtype) || size_of(dtype) == 8)
@@ -40,12 +38,6 @@ int64_t lowest_bit(int64_t value) {
   return static_cast<int64_t>(bits & (0 - bits));
 }
 
-int node_count(const Expr& expr) {
-  int count = 0;
-  visit(expr, [&](const Expr&) { ++count; });
-  return count;
-}
-
 std::optional<bool> decide(ExprKind kind, Range gap) {
   const auto verdict = [](bool always, bool never) { return always || never ? std::optional(always) : std::nullopt; };
   const bool zero = gap.min == 0 && gap.max == 0;
@@ -61,6 +53,12 @@ std::optional<bool> decide(ExprKind kind, Range gap) {
 }
 
 }  // namespace
+
+int node_count(const Expr& expr) {
+  int count = 0;
+  visit(expr, [&](const Expr&) { ++count; });
+  return count;
+}
 
 bool is_stable(const Kernel& kernel, const Expr& expr) {
   return !contains(expr, [&](const Expr& e) {
@@ -170,6 +168,9 @@ Range Bounds::range_of_atom(const Expr& atom) const {
       const int64_t largest = std::max<int64_t>(b.max - 1, 0);
       return {std::clamp<int64_t>(a.min, -largest, 0), std::clamp<int64_t>(a.max, 0, largest)};
     }
+    case ExprKind::Shr:
+      return a.min >= 0 && b.min == b.max && b.min >= 0 && b.min < 32 ? Range{a.min >> b.min, a.max >> b.min}
+                                                                      : hull(a, {0, 0});
     case ExprKind::BitAnd: return b.min >= 0 ? Range{0, b.max} : full;
     default: return full;
   }

@@ -22,6 +22,8 @@ class Bounds {
   /// For variables made after construction. A variable that is declared twice keeps what holds of both.
   void declare_let(ir::VarId var, const ir::Expr& value);
   void declare_loop(ir::VarId var, const ir::Expr& begin, const ir::Expr& end);
+  /// For a variable that has these values in any kernel that stays within its buffers.
+  void assume(ir::VarId var, Range values, int64_t alignment) { declare(var, {values, alignment}); }
 
   Range range(const ir::Expr& expr) const;
   /// A power of two that divides `expr`, and a large one if `expr` is 0.
@@ -52,6 +54,8 @@ class Bounds {
   const ir::Kernel& kernel_;
   std::unordered_map<ir::VarId, Known> known_;
 };
+
+int node_count(const ir::Expr& expr);
 
 /// Whether `expr` reads no memory and no mutable variable, so that it means the same wherever it is in scope.
 bool is_stable(const ir::Kernel& kernel, const ir::Expr& expr);

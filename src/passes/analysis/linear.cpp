@@ -18,7 +18,7 @@ void collect(const Expr& expr, int64_t factor, bool through_casts, Linear& sum) 
   const ExprKind kind = expr.kind();
   if (const std::optional<int64_t> value = expr.as_int()) {
     sum.constant = wrapping_sum(sum.constant, wrapping_product(*value, factor));
-  } else if (expr.dtype() != DType::I32 && expr.dtype() != DType::I64) {
+  } else if (!is_index_type(expr.dtype())) {
     sum.add(expr, factor);
   } else if (kind == ExprKind::Add || kind == ExprKind::Sub) {
     descend(expr[0], 1);
@@ -29,8 +29,7 @@ void collect(const Expr& expr, int64_t factor, bool through_casts, Linear& sum) 
     descend(expr[0], *expr[1].as_int());
   } else if (kind == ExprKind::Mul && expr[0].as_int()) {
     descend(expr[1], *expr[0].as_int());
-  } else if (kind == ExprKind::Cast && through_casts &&
-             (expr[0].dtype() == DType::I32 || expr[0].dtype() == DType::I64)) {
+  } else if (kind == ExprKind::Cast && through_casts && is_index_type(expr[0].dtype())) {
     descend(expr[0], 1);
   } else {
     sum.add(expr, factor);

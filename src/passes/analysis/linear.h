@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <vector>
 
 #include "ir/expr.h"
 
 namespace jumar::passes {
+
+constexpr bool is_index_type(DType dtype) { return dtype == DType::I32 || dtype == DType::I64; }
 
 /// A sum of multiples of atoms, plus a constant. An atom is any expression that is not itself such a sum.
 struct Linear {

@@ -4,7 +4,7 @@
 
 #include "ir/walk.h"
 #include "passes/analysis/layout.h"
-#include "passes/lowering/expansions.h"
+#include "passes/lowering/maps.h"
 #include "support/arithmetic.h"
 #include "support/text.h"
 
@@ -43,13 +43,20 @@ constexpr Instructions kInstructions[] = {
     {ExprKind::LeakyRelu, {}, Op::LeakyRelu},
 };
 
-const Instructions* instructions_for(ExprKind kind) {
+Instructions instructions_for(ExprKind kind) {
   const auto* found = std::find_if(std::begin(kInstructions), std::end(kInstructions),
                                    [&](const Instructions& row) { return row.kind == kind; });
-  return found == std::end(kInstructions) ? nullptr : found;
+  return found == std::end(kInstructions) ? Instructions{kind} : *found;
 }
 
-bool is_lazy(ExprKind kind) { return kind == ExprKind::Select || kind == ExprKind::And || kind == ExprKind::Or; }
+bool takes(std::optional<Op> op, DType dtype) { return op && spec_of(*op).dtypes.contains(dtype); }
+
+/// The count for an instruction that shifts as the expression does, by counts of any size.
+Expr shift_count(const Expr& count) {
+  const DType dtype = count.dtype();
+  const Expr reduced = apply(ExprKind::BitAnd, {count, constant(dtype, 31)});
+  return size_of(dtype) == 2 ? min(reduced, constant(dtype, 16)) : reduced;
+}
 
 /// An operation of tile IR that plain scalar arithmetic can stand in for.
 std::optional<Expr> in_plain_arithmetic(const Expr& expr) {
@@ -86,10 +93,15 @@ Evaluator::Evaluator(Writer& writer, std::optional<VarId> row, VarId lane, TileS
 
 bool Evaluator::is_uniform(const Expr& expr) const { return !uses(expr, lane_) && !(row_ && uses(expr, *row_)); }
 
+bool Evaluator::is_old_value(const Expr& load) const {
+  return old_value_.defined() && load->buffer == old_value_->buffer && !load->args.empty() &&
+         w_.bounds.same(load->args.back(), old_value_->args.back());
+}
+
 /// Whether computing `expr` at points where a guard would have skipped it could read outside a buffer.
 bool Evaluator::may_fault(const Expr& expr) const {
   return contains(expr, [&](const Expr& e) {
-    if (e.kind() != ExprKind::Load) return false;
+    if (e.kind() != ExprKind::Load || is_old_value(e)) return false;
     const Buffer& buffer = w_.kernel[e->buffer];
     if (buffer.mem == Mem::GM) return !is_in_bounds(w_.kernel, w_.bounds, e->buffer, e->args);
     const Range offsets = w_.bounds.range(offset_of(buffer, e->args));
@@ -106,6 +118,10 @@ Expr Evaluator::offset_in(const Rows& rows) const {
          (rows.is_splat ? 0 : w_.kernel.read(lane_));
 }
 
+Element Evaluator::start_of(const Rows& rows, const Expr& row) const {
+  return element_at(w_.kernel, rows.buffer, rows.offset + row * rows.row_stride);
+}
+
 Expr Evaluator::element_of(const Rows& rows) const {
   return w_.kernel.read(element_at(w_.kernel, rows.buffer, offset_in(rows)));
 }
@@ -120,6 +136,7 @@ Expr Evaluator::share(const Expr& expr) {
 
 void Evaluator::store(BufferId buffer, const Expr& offset, const Expr& value) {
   if (as_written_) named_ = value;
+  old_value_ = w_.kernel.read(element_at(w_.kernel, buffer, offset));
   if (const Target target = rows_at(buffer, offset)) {
     tile(value, target);
   } else {
@@ -164,7 +181,7 @@ Rows Evaluator::operation(const Expr& expr, const Target& into) {
     const Rows rows = tile(bits, into ? Target(reinterpreted(w_.kernel, *into, bits.dtype())) : std::nullopt);
     return into ? *into : reinterpreted(w_.kernel, rows, dtype);
   }
-  if (is_composite(expr.kind())) return tile(expand_composite(expr, [this](const Expr& e) { return share(e); }), into);
+  if (is_composite(expr.kind())) return tile(expand_composite(expr, sharing()), into);
   switch (expr.kind()) {
     case ExprKind::Var: {
       if (dtype != DType::I32) return by_scalar_loops(expr, into);
@@ -176,68 +193,66 @@ Rows Evaluator::operation(const Expr& expr, const Target& into) {
     case ExprKind::Cast: return convert(expr, into);
     case ExprKind::MulAdd: return multiply_add(expr, into);
     case ExprKind::Neg: return tile(expr[0] * constant(dtype, -1), into);
-    default: break;
+    default: return arithmetic(expr, into);
   }
-  if (Target rows = arithmetic(expr, into)) return *rows;
+}
 
-  const Instructions* instructions = instructions_for(expr.kind());
-  if (expr == named_ && instructions != nullptr && (instructions->on_tiles || is_uniform(expr[1]))) {
-    const OpSpec& spec = spec_of(instructions->on_tiles.value_or(instructions->with_scalar.value_or(Op::Copy)));
-    w_.fail(Code::UnsupportedDtype, cat("the vector unit has no ", dtype, " form of ", spec.ascend_c),
+Rows Evaluator::arithmetic(const Expr& expr, const Target& into) {
+  if (const std::optional<Expr> simpler = simpler_form(expr)) return tile(*simpler, into);
+  if (Target rows = with_scalar(expr, into)) return *rows;
+  if (Target rows = on_tiles(expr, into)) return *rows;
+
+  const Instructions instructions = instructions_for(expr.kind());
+  const std::optional<Op> lacking =
+      instructions.on_tiles || !is_uniform(expr->args.back()) ? instructions.on_tiles : instructions.with_scalar;
+  if (expr == named_ && lacking) {
+    const OpSpec& spec = spec_of(*lacking);
+    w_.fail(Code::UnsupportedDtype, cat("the vector unit has no ", expr.dtype(), " form of ", spec.ascend_c),
             cat("it takes ", join(spec.dtypes, ", "), ": convert with `T.tile.cast` before and after"));
   }
-  if (const std::optional<Expr> other = expand_arithmetic(expr, [this](const Expr& e) { return share(e); }))
-    return tile(*other, into);
+  if (const std::optional<Expr> other = expand_arithmetic(expr, sharing())) return tile(*other, into);
   return expr.kind() == ExprKind::LeakyRelu ? tile(*in_plain_arithmetic(expr), into) : by_scalar_loops(expr, into);
 }
 
-/// None if no instruction fits.
-std::optional<Rows> Evaluator::arithmetic(const Expr& expr, const Target& into) {
+/// An operation with a scalar, in terms of instructions that take one.
+std::optional<Expr> Evaluator::simpler_form(const Expr& expr) {
   const DType dtype = expr.dtype();
   const ExprKind kind = expr.kind();
-  Expr a = expr[0];
-  Expr b = expr->args.back();
-  const bool is_binary = expr->args.size() == 2;
+  if (expr->args.size() != 2 || !is_uniform(expr[1])) return std::nullopt;
+  if (kind == ExprKind::Sub && takes(Op::Adds, dtype)) return expr[0] + apply(ExprKind::Neg, {expr[1]});
+  // As upstream does it, and so rounded as its users expect.
+  if (kind == ExprKind::Div && takes(Op::Div, dtype) && expr == named_) return expr[0] * (constant(dtype, 1) / expr[1]);
+  const bool divides_integers = (kind == ExprKind::Div || kind == ExprKind::Mod) && is_integer(dtype);
+  return divides_integers ? expand_division(expr, w_.bounds, sharing()) : std::nullopt;
+}
 
-  const int64_t divisor = b.as_int().value_or(0);
-  if ((kind == ExprKind::Div || kind == ExprKind::Mod) && divisor > 0 && (divisor & (divisor - 1)) == 0 &&
-      w_.bounds.range(a).min >= 0) {
-    return tile(kind == ExprKind::Div ? apply(ExprKind::Shr, {a, constant(dtype, std::countr_zero(uint64_t(divisor)))})
-                                      : apply(ExprKind::BitAnd, {a, constant(dtype, divisor - 1)}),
-                into);
-  }
-  const Instructions* instructions = instructions_for(kind);
-  if (instructions == nullptr) return std::nullopt;
-  const auto takes_dtype = [&](std::optional<Op> op) { return op && spec_of(*op).dtypes.contains(dtype); };
+std::optional<Rows> Evaluator::with_scalar(const Expr& expr, const Target& into) {
+  const Instructions instructions = instructions_for(expr.kind());
+  if (!takes(instructions.with_scalar, expr.dtype())) return std::nullopt;
+  const size_t last = instructions.commutes && is_uniform(expr[0]) ? 0 : 1;
+  if (!is_uniform(expr[last])) return std::nullopt;
+  const bool shifts = expr.kind() == ExprKind::Shl || expr.kind() == ExprKind::Shr;
+  const Rows source = tile(expr[1 - last]);
+  const Expr scalar = w_.let("scalar", scalarised(shifts && expr != named_ ? shift_count(expr[last]) : expr[last]));
+  Rows result = destination(expr.dtype(), into);
+  emit_lanewise(w_, *instructions.with_scalar, {result, source}, shape_, {{vec::kScalar, scalar}});
+  return result;
+}
 
-  if (is_binary && takes_dtype(instructions->on_tiles)) {
-    if (kind == ExprKind::Sub && is_uniform(b)) return tile(a + apply(ExprKind::Neg, {b}), into);
-    // As upstream does it, and so rounded as its users expect.
-    if (kind == ExprKind::Div && is_uniform(b) && expr == named_) return tile(a * (constant(dtype, 1) / b), into);
-  }
-  if (instructions->commutes && is_uniform(a)) std::swap(a, b);
-  if (is_binary && is_uniform(b) && takes_dtype(instructions->with_scalar)) {
-    const Rows source = tile(a);
-    const Expr scalar = w_.let("scalar", scalarised(b));
-    const Rows result = destination(dtype, into);
-    emit_lanewise(w_, *instructions->with_scalar, {result, source}, shape_, {{vec::kScalar, scalar}});
-    return result;
-  }
-
+std::optional<Rows> Evaluator::on_tiles(const Expr& expr, const Target& into) {
+  const DType dtype = expr.dtype();
+  const std::optional<Op> op = instructions_for(expr.kind()).on_tiles;
   // Bitwise instructions see any integer as 16-bit words.
-  const bool by_words =
-      kind >= ExprKind::BitAnd && kind <= ExprKind::BitNot && w_.bounds.is_multiple(shape_.lanes * size_of(dtype), 2);
-  if (!by_words && !takes_dtype(instructions->on_tiles)) return std::nullopt;
-  std::vector<Rows> operands = {tile(a)};
-  if (is_binary) operands.push_back(tile(b));
-  const Rows result = destination(dtype, into);
+  const bool by_words = takes(op, DType::U16) && !takes(op, dtype);
+  if (!by_words && !takes(op, dtype)) return std::nullopt;
+  std::vector<Rows> operands;
+  for (const Expr& operand : expr->args) operands.push_back(tile(operand));
+  Rows result = destination(dtype, !by_words || is_whole_words(dtype) ? into : std::nullopt);
   operands.insert(operands.begin(), result);
-  TileShape shape = shape_;
-  if (by_words && size_of(dtype) != 2) {
+  if (by_words) {
     for (Rows& rows : operands) rows = reinterpreted(w_.kernel, rows, DType::U16);
-    shape.lanes = w_.bounds.simplify(shape.lanes * size_of(dtype) / 2);
   }
-  emit_lanewise(w_, *instructions->on_tiles, operands, shape);
+  emit_lanewise(w_, *op, operands, by_words ? in_words(dtype) : shape_);
   return result;
 }
 
@@ -268,6 +283,13 @@ Rows Evaluator::convert(const Expr& expr, const Target& into) {
               "cast in two steps: through float32, or through float16 from or to an 8-bit type");
     }
     if (is_integer(to)) rounding = Rounding::None;
+  }
+  if (!rounding && size_of(from) == 8 && is_integer(to) && size_of(to) < 8 && expr[0].kind() == ExprKind::Load &&
+      w_.kernel.mem(expr[0]->buffer) == Mem::UB) {
+    // Wrapping needs only the low half of each element.
+    const Element low =
+        element_at(w_.kernel, flat_view(w_.kernel, expr[0]->buffer, DType::I32), expr[0]->args.back() * 2);
+    return tile(cast(to, w_.kernel.read(low)), into);
   }
   if (!rounding) {
     const std::optional<Expr> steps = expand_cast(expr);
@@ -306,12 +328,16 @@ Expr Evaluator::scalarised(const Expr& expr, const Expr& guard) {
   for (Expr& arg : args) {
     if (guard.defined() && may_fault(arg)) arg = select(guard, arg, constant(arg.dtype(), 0));
   }
-  const Expr safe = with_args(expr, args);
-  if (!is_uniform(safe)) {
-    if (uses(safe, lane_) || spec_of(Op::Brcb).dtypes.contains(safe.dtype())) return share(safe);
-    Evaluator column = single_row(*row_, shape_.rows);
-    return column.share(safe);
+  return by_vector_unit(with_args(expr, std::move(args)));
+}
+
+/// Computes `expr` now, and gives what the scalar unit reads the result by.
+Expr Evaluator::by_vector_unit(const Expr& expr) {
+  if (!is_uniform(expr)) {
+    const bool is_whole_tile = uses(expr, lane_) || takes(Op::Brcb, expr.dtype());
+    return is_whole_tile ? share(expr) : single_row(*row_, shape_.rows).share(expr);
   }
+  Exprs args = expr->args;
   // One lane of the vector unit does it: operands go in through UB, so that they no longer look uniform.
   Evaluator lane = single_row(w_.axis(1), 1);
   for (Expr& arg : args) {

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "passes/lowering/expansions.h"
 #include "passes/lowering/lanewise.h"
 
 namespace jumar::passes {
@@ -29,15 +30,26 @@ class Evaluator {
   Rows tile(const ir::Expr& expr, const Target& into = {});
   Rows compute(const ir::Expr& expr, const Target& into);
   Rows operation(const ir::Expr& expr, const Target& into);
-  std::optional<Rows> arithmetic(const ir::Expr& expr, const Target& into);
+  Rows arithmetic(const ir::Expr& expr, const Target& into);
+  std::optional<ir::Expr> simpler_form(const ir::Expr& expr);
+  std::optional<Rows> with_scalar(const ir::Expr& expr, const Target& into);
+  std::optional<Rows> on_tiles(const ir::Expr& expr, const Target& into);
   Rows multiply_add(const ir::Expr& expr, const Target& into);
   Rows convert(const ir::Expr& expr, const Target& into);
   Rows by_scalar_loops(const ir::Expr& expr, const Target& into);
   ir::Expr share(const ir::Expr& expr);
+  Share sharing() {
+    return [this](const ir::Expr& expr) { return share(expr); };
+  }
+  ir::Expr by_vector_unit(const ir::Expr& expr);
 
   // Moving data: evaluator_moves.cpp.
   std::optional<Rows> rows_at(ir::BufferId buffer, const ir::Expr& offset) const;
   Rows uniform(const ir::Expr& expr, const Target& into);
+  Rows uniform_by_words(const ir::Expr& value, const Target& into);
+  bool is_whole_words(DType dtype) const;
+  /// The shape in 16-bit words, rounded up.
+  TileShape in_words(DType dtype) const;
   Rows spread_column(const ir::Expr& expr);
   Rows gather(const ir::Expr& load, const Target& into);
   void move(const Rows& to, const Rows& from);
@@ -52,10 +64,12 @@ class Evaluator {
   int64_t mask_bits() const;
 
   bool is_uniform(const ir::Expr& expr) const;
+  bool is_old_value(const ir::Expr& load) const;
   bool may_fault(const ir::Expr& expr) const;
   Rows temporary(DType dtype, int64_t at_least = 0);
   Rows destination(DType dtype, const Target& into) { return into ? *into : temporary(dtype); }
   ir::Expr offset_in(const Rows& rows) const;
+  ir::Element start_of(const Rows& rows, const ir::Expr& row = 0) const;
   ir::Expr element_of(const Rows& rows) const;
   DType dtype_of(const Rows& rows) const { return w_.kernel[rows.buffer].dtype; }
   Evaluator single_row(ir::VarId lane, const ir::Expr& lanes) const {
@@ -70,7 +84,8 @@ class Evaluator {
   const int64_t max_rows_;
   const int64_t pitch_;
   const bool as_written_;
-  ir::Expr named_;  ///< The operation that the user named, if `as_written_`.
+  ir::Expr named_;      ///< The operation that the user named, if `as_written_`.
+  ir::Expr old_value_;  ///< What the target holds, which is safe to read at every point.
   std::vector<std::pair<ir::Expr, Rows>> known_;
 };
 

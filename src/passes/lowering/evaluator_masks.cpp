@@ -1,6 +1,5 @@
 #include "passes/analysis/layout.h"
 #include "passes/lowering/evaluator.h"
-#include "passes/lowering/expansions.h"
 #include "support/arithmetic.h"
 
 namespace jumar::passes {
@@ -41,15 +40,14 @@ Rows Evaluator::dense(const Expr& expr, int64_t readable) {
 BufferId Evaluator::compare(const Expr& comparison) {
   const bool swapped = is_uniform(comparison[0]);
   const Expr& b = comparison[swapped ? 0 : 1];
-  const auto start = [&](const Rows& rows) { return element_at(w_.kernel, rows.buffer, rows.offset); };
-  const Element a = start(dense(comparison[swapped ? 1 : 0], mask_bits()));
+  const Element a = start_of(dense(comparison[swapped ? 1 : 0], mask_bits()));
   const BufferId bits = w_.scratch("mask", DType::U8, {mask_bits() / 8});
   Fields fields = {{vec::kMask, mask_bits()}, {vec::kMode, choice(compare_mode(comparison.kind(), swapped))}};
   if (is_uniform(b)) {
     fields.emplace_back(vec::kScalar, w_.let("scalar", scalarised(b)));
     w_.instr(Op::CompareScalar, {{bits, {0}}, a}, fields);
   } else {
-    w_.instr(Op::Compare, {{bits, {0}}, a, start(dense(b, mask_bits()))}, fields);
+    w_.instr(Op::Compare, {{bits, {0}}, a, start_of(dense(b, mask_bits()))}, fields);
   }
   return bits;
 }
@@ -68,7 +66,7 @@ BufferId Evaluator::mask(const Expr& condition) {
 
   if (is_comparison(kind)) {
     if (kind != ExprKind::Ne && compares(condition[0].dtype(), compare_mode(kind, false))) return compare(condition);
-    const std::optional<Expr> other = expand_comparison(condition, [this](const Expr& e) { return share(e); });
+    const std::optional<Expr> other = expand_comparison(condition, sharing());
     return other ? mask(*other) : by_scalar_unit();
   }
   if (kind == ExprKind::Cast) return is_nonzero(condition[0]);
@@ -111,18 +109,17 @@ Rows Evaluator::choose(const Expr& selection, const Target& into) {
     return tile(as(dtype, select(condition, as(carrier, selection[1]), as(carrier, selection[2]))), into);
   }
 
-  const auto start = [&](const Rows& rows) { return element_at(w_.kernel, rows.buffer, rows.offset); };
-  std::vector<Element> operands = {{mask(condition), {0}}, start(dense(selection[1], 0))};
+  std::vector<Element> operands = {{mask(condition), {0}}, start_of(dense(selection[1], 0))};
   Fields fields = {{vec::kMask, max((shape_.rows - 1) * pitch_ + shape_.lanes, 0)}};
   const bool with_scalar = is_uniform(selection[2]);
   if (with_scalar) {
     fields.emplace_back(vec::kScalar, w_.let("scalar", scalarised(selection[2])));
   } else {
-    operands.push_back(start(dense(selection[2], 0)));
+    operands.push_back(start_of(dense(selection[2], 0)));
     fields.emplace_back(vec::kMode, choice(SelectMode::ConsumeMask));
   }
   Rows result = destination(dtype, into && is_dense(*into) ? into : std::nullopt);
-  operands.insert(operands.begin(), start(result));
+  operands.insert(operands.begin(), start_of(result));
   w_.instr(with_scalar ? Op::SelectScalar : Op::Select, operands, fields);
   return result;
 }

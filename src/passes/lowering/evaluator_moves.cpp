@@ -26,22 +26,34 @@ std::optional<Rows> Evaluator::rows_at(BufferId buffer, const Expr& offset) cons
 Rows Evaluator::uniform(const Expr& expr, const Target& into) {
   const DType dtype = expr.dtype();
   const Expr value = w_.let("scalar", scalarised(expr));
-  // Duplicate has no 8- or 64-bit form, but a constant may be a repeated 16-bit pattern.
-  const bool by_words = !spec_of(Op::Duplicate).dtypes.contains(dtype);
-  const Bits word = (size_of(dtype) == 1 ? value->bits * 0x101 : value->bits) & 0xffff;
-  if (by_words &&
-      (value.kind() != ExprKind::Const || (size_of(dtype) == 8 && value->bits != word * 0x0001000100010001) ||
-       (into && !w_.bounds.is_multiple(shape_.lanes * size_of(dtype), 2)))) {
+  if (!spec_of(Op::Duplicate).dtypes.contains(dtype)) return uniform_by_words(value, into);
+  const int64_t block = block_elements(dtype);
+  Rows rows = into ? *into : Rows{w_.scratch("scalar", dtype, {block}), 0};
+  emit_lanewise(w_, Op::Duplicate, {rows}, into ? shape_ : TileShape{1, block}, {{vec::kScalar, value}});
+  rows.is_splat = !into;
+  return rows;
+}
+
+/// Duplicate has no 8- or 64-bit form, but the value may be a repeated 16-bit pattern.
+Rows Evaluator::uniform_by_words(const Expr& value, const Target& into) {
+  const DType dtype = value.dtype();
+  constexpr Bits kEveryWord = 0x0001000100010001;
+  const bool is_byte = size_of(dtype) == 1;
+  if (!is_byte && (value.kind() != ExprKind::Const || value->bits != (value->bits & 0xffff) * kEveryWord)) {
     return by_scalar_loops(value, into);
   }
-  const bool as_block = !into && !by_words;
-  Rows rows = as_block ? Rows{w_.scratch("scalar", dtype, {block_elements(dtype)}), 0} : destination(dtype, into);
-  TileShape shape = as_block ? TileShape{1, block_elements(dtype)} : shape_;
-  if (by_words) shape.lanes = w_.bounds.simplify((shape.lanes * size_of(dtype) + 1) / 2);
-  emit_lanewise(w_, Op::Duplicate, {by_words ? reinterpreted(w_.kernel, rows, DType::U16) : rows}, shape,
-                {{vec::kScalar, by_words ? constant_of_bits(DType::U16, word) : value}});
-  rows.is_splat = as_block;
+  Rows rows = destination(dtype, into && is_whole_words(dtype) ? into : std::nullopt);
+  const Expr word = is_byte ? cast(DType::I32, bitcast(DType::U8, value)) * 0x101 : value;
+  emit_lanewise(w_, Op::Duplicate, {reinterpreted(w_.kernel, rows, DType::U16)}, in_words(dtype),
+                {{vec::kScalar, cast(DType::U16, word)}});
   return rows;
+}
+
+bool Evaluator::is_whole_words(DType dtype) const { return w_.bounds.is_multiple(shape_.lanes * size_of(dtype), 2); }
+
+TileShape Evaluator::in_words(DType dtype) const {
+  const Expr words = size_of(dtype) == 1 ? (shape_.lanes + 1) / 2 : shape_.lanes * (size_of(dtype) / 2);
+  return {shape_.rows, w_.bounds.simplify(words)};
 }
 
 /// Computes one value per row, and fills a block with each.
@@ -80,13 +92,12 @@ Rows Evaluator::gather(const Expr& load, const Target& into) {
   const Expr base_bytes = scalarised(base.to_expr() * size_of(dtype));
   const bool overlaps = into && w_.kernel.root(into->buffer) == w_.kernel.root(load->buffer);
   Rows result = destination(dtype, overlaps ? std::nullopt : into);
-  w_.loop(shape_.rows, [&](const Expr& row) {
-    const auto row_of = [&](const Rows& rows) {
-      return element_at(w_.kernel, rows.buffer, rows.offset + row * rows.row_stride);
-    };
-    w_.instr(
-        Op::Gather, {row_of(result), element_at(w_.kernel, load->buffer, 0), row_of(offsets)},
-        {{vec::kMask, max(shape_.lanes, 0)}, {vec::kScalar, row_ ? substitute(base_bytes, *row_, row) : base_bytes}});
+  const bool at_once =
+      row_ && shape_.lanes.is(pitch_) && is_dense(offsets) && is_dense(result) && !uses(base_bytes, *row_);
+  const Expr count = max(at_once ? shape_.rows * pitch_ : shape_.lanes, 0);
+  w_.loop(at_once ? 1 : shape_.rows, [&](const Expr& row) {
+    w_.instr(Op::Gather, {start_of(result, row), element_at(w_.kernel, load->buffer, 0), start_of(offsets, row)},
+             {{vec::kMask, count}, {vec::kScalar, row_ ? substitute(base_bytes, *row_, row) : base_bytes}});
   });
   return result;
 }
@@ -97,31 +108,29 @@ void Evaluator::move(const Rows& to, const Rows& from) {
   const bool contiguous =
       !from.is_splat && (!row_ || (shape_.lanes.is(to.row_stride) && from.row_stride == to.row_stride));
   if (const Expr count = shape_.rows * shape_.lanes; contiguous && w_.bounds.is_multiple(count, block)) {
-    return w_.instr(Op::DataCopy,
-                    {element_at(w_.kernel, to.buffer, to.offset), element_at(w_.kernel, from.buffer, from.offset)},
-                    {{dma::kElements, max(count, 0)}});
+    return w_.instr(Op::DataCopy, {start_of(to), start_of(from)}, {{dma::kElements, max(count, 0)}});
   }
   if (spec_of(Op::Copy).dtypes.contains(dtype)) return emit_lanewise(w_, Op::Copy, {to, from}, shape_);
-  if (!w_.bounds.is_multiple(shape_.lanes * size_of(dtype), 2))
-    return scalar_loops(to.buffer, offset_in(to), element_of(from));
-  emit_lanewise(w_, Op::Copy, {reinterpreted(w_.kernel, to, DType::U16), reinterpreted(w_.kernel, from, DType::U16)},
-                {shape_.rows, w_.bounds.simplify(shape_.lanes * size_of(dtype) / 2)});
+  const auto as = [&](DType other, const Rows& rows) { return reinterpreted(w_.kernel, rows, other); };
+  if (is_whole_words(dtype))
+    return emit_lanewise(w_, Op::Copy, {as(DType::U16, to), as(DType::U16, from)}, in_words(dtype));
+  // Only Cast writes single bytes.
+  const Rows wide = temporary(DType::F16);
+  emit_lanewise(w_, Op::Cast, {wide, as(DType::U8, from)}, shape_);
+  emit_lanewise(w_, Op::Cast, {as(DType::U8, to), wide}, shape_);
 }
 
 void Evaluator::scalar_loops(BufferId buffer, const Expr& offset, const Expr& value) {
   const Expr plain_value = scalarised(value);
   const Expr plain_offset = scalarised(offset);
-  const auto write = [&] {
+  w_.on_scalar_unit([&] {
     w_.loops({shape_.rows, shape_.lanes}, [&](const Exprs& at) {
       const auto here = [&](const Expr& expr) {
         return substitute(row_ ? substitute(expr, *row_, at[0]) : expr, lane_, at[1]);
       };
       w_.emit(Store{element_at(w_.kernel, buffer, here(plain_offset)), here(plain_value)});
     });
-  };
-  // Otherwise `insert_sync` orders the scalar unit anyway.
-  if (w_.options.strict) return w_.in_place_of(Pipe::V, Pipe::S, write);
-  write();
+  });
 }
 
 }  // namespace jumar::passes

@@ -1,5 +1,6 @@
 #include "passes/lowering/expansions.h"
 
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <vector>
@@ -74,29 +75,63 @@ Expr power_by_squaring(Expr base, uint64_t exponent, const Share& share) {
   return result.defined() ? result : constant(base.dtype(), 1);
 }
 
+Expr integer_power(const Expr& x, const Expr& y, const Share& share) {
+  // Any higher bit of the exponent overflows every base but 0, 1 and -1, for which only the lowest bit matters.
+  constexpr int kExponentBits = 6;
+  const DType dtype = x.dtype();
+  const Expr one = constant(dtype, 1);
+  const Expr bounded = share(min(y, apply(ExprKind::BitAnd, {y, one}) + constant(dtype, 62)));
+  Expr result = one;
+  Expr base = x;
+  for (int bit = 0; bit < kExponentBits; ++bit) {
+    if (bit > 0) base = share(base * base);
+    const Expr is_set = apply(ExprKind::BitAnd, {apply(ExprKind::Shr, {bounded, constant(dtype, bit)}), one});
+    result = share(result * ((base - one) * is_set + one));
+  }
+  const Expr zero = constant(dtype, 0);
+  return select(both(less(y, zero), negation(equal(call(ExprKind::Abs, x), one))), zero, result);
+}
+
 Expr power(const Expr& x, const Expr& y, const Share& share) {
   const DType dtype = x.dtype();
   if (y.kind() == ExprKind::Const) {
     const double exponent = to_double(dtype, y->bits);
-    if (exponent >= 0 && exponent <= 64 && exponent == std::floor(exponent))
-      return power_by_squaring(x, static_cast<uint64_t>(exponent), share);
-  }
-  if (!is_float(dtype)) {
-    // Any higher bit of the exponent overflows every base but 0, 1 and -1, for which only the lowest bit matters.
-    constexpr int kExponentBits = 6;
-    const Expr one = constant(dtype, 1);
-    const Expr bounded = share(min(y, apply(ExprKind::BitAnd, {y, one}) + constant(dtype, 62)));
-    Expr result = one;
-    Expr base = x;
-    for (int bit = 0; bit < kExponentBits; ++bit, base = share(base * base)) {
-      const Expr is_set = apply(ExprKind::BitAnd, {apply(ExprKind::Shr, {bounded, constant(dtype, bit)}), one});
-      result = share(result * ((base - one) * is_set + one));
+    const double size = std::abs(exponent);
+    if ((exponent >= 0 || is_float(dtype)) && (size == 0.5 || (size <= 64 && size == std::floor(size)))) {
+      const Expr base = exponent < 0 ? share(number(1) / x) : x;
+      return size == 0.5 ? call(ExprKind::Sqrt, base) : power_by_squaring(base, static_cast<uint64_t>(size), share);
     }
-    return result;
   }
-  const Expr magnitude = call(ExprKind::Exp, call(ExprKind::Log, call(ExprKind::Abs, x)) * y);
-  const Expr negative_factor = select(equal(whole(y, Rounding::Rint), y), parity_sign(y), number(NAN));
+  if (!is_float(dtype)) return integer_power(x, y, share);
+  const Expr size = share(call(ExprKind::Abs, x));
+  const Expr magnitude = select(equal(size, number(1)), number(1), call(ExprKind::Exp, call(ExprKind::Log, size) * y));
+  // From 2^24 on, and at infinity, every float is even.
+  const Expr parity = parity_sign(share(min(call(ExprKind::Abs, y), number(0x1p24))));
+  const Expr negative_factor =
+      select(equal(whole(y, Rounding::Rint), y), parity, select(equal(size, number(HUGE_VAL)), number(1), number(NAN)));
   return select(equal(y, number(0)), number(1), magnitude * select(less(x, number(0)), negative_factor, number(1)));
+}
+
+DType signed_twin(DType dtype) {
+  return size_of(dtype) == 1 ? I8 : size_of(dtype) == 2 ? I16 : size_of(dtype) == 4 ? I32 : I64;
+}
+
+/// Between integers, the vector unit's casts go through floats and saturate. So a value wraps first.
+std::optional<Expr> integer_cast(DType to, const Expr& x) {
+  const DType from = x.dtype();
+  if (size_of(from) == size_of(to)) return bitcast(to, x);
+  if (size_of(from) == 8) return std::nullopt;
+  if (size_of(to) > 1 && !is_signed_integer(to)) return bitcast(to, cast(signed_twin(to), x));
+  if (size_of(to) > size_of(from)) {
+    if (from == U32) return std::nullopt;
+    if (to == I64) return cast(to, cast(I32, x));
+    if (from == U16) return apply(ExprKind::BitAnd, {cast(to, bitcast(I16, x)), 0xffff});
+    return cast(to, cast(size_of(from) == 1 ? F16 : F32, x));
+  }
+  const DType wide = signed_twin(from);
+  const Expr spare = constant(wide, int64_t{8} * (size_of(from) - size_of(to)));
+  const Expr wrapped = apply(ExprKind::Shr, {apply(ExprKind::Shl, {bitcast(wide, x), spare}), spare});
+  return bitcast(to, cast(signed_twin(to), cast(size_of(to) == 1 ? F16 : F32, wrapped)));
 }
 
 std::vector<Expr> converted(const std::vector<Expr>& operands, const std::function<Expr(const Expr&)>& convert) {
@@ -139,11 +174,7 @@ std::optional<Expr> expand_cast(const Expr& expr) {
   const DType to = expr.dtype();
   const Rounding rounding = expr->rounding;
   if (from == Bool) return select(x, constant(to, 1), constant(to, 0));
-  if (is_integer(from) && is_integer(to)) {
-    if (size_of(from) == size_of(to)) return bitcast(to, x);
-    if (size_of(to) < size_of(from) || !is_signed_integer(to) || from == U16 || from == U32) return std::nullopt;
-    return to == I64 ? cast(to, cast(I32, x)) : cast(to, cast(size_of(from) == 1 ? F16 : F32, x));
-  }
+  if (is_integer(from) && is_integer(to)) return integer_cast(to, x);
   if (size_of(from) == 1) return cast(to, cast(F16, x), rounding);
   if (from == to) return cast(to, cast(F32, cast(F32, x), rounding));
   if (from != F32 && direct_cast(from, F32, Rounding::None)) return cast(to, cast(F32, x), rounding);
@@ -157,8 +188,15 @@ std::optional<Expr> expand_cast(const Expr& expr) {
 std::optional<Expr> expand_arithmetic(const Expr& expr, const Share& share) {
   const DType dtype = expr.dtype();
   const ExprKind kind = expr.kind();
-  if (dtype == BF16) return cast(BF16, apply(kind, converted(expr->args, [](const Expr& e) { return cast(F32, e); })));
-  if (size_of(dtype) == 1 || size_of(dtype) == 8) return std::nullopt;
+  const auto widened = [&](DType wide) {
+    return cast(dtype, apply(kind, converted(expr->args, [&](const Expr& e) { return cast(wide, e); })));
+  };
+  if (dtype == BF16) return widened(F32);
+  if (size_of(dtype) == 1 && kind != ExprKind::BitXor) {
+    if (kind == ExprKind::Div || kind == ExprKind::Mod) return std::nullopt;
+    return widened(kind == ExprKind::Min || kind == ExprKind::Max ? F16 : I16);
+  }
+  if (size_of(dtype) == 8 && kind != ExprKind::BitXor) return std::nullopt;
   if (kind == ExprKind::BitXor) {
     const Expr a = share(expr[0]);
     const Expr b = share(expr[1]);
@@ -171,8 +209,27 @@ std::optional<Expr> expand_arithmetic(const Expr& expr, const Share& share) {
   }
   const bool ignores_sign = kind == ExprKind::Add || kind == ExprKind::Sub || kind == ExprKind::Mul;
   if (!ignores_sign || (dtype != U16 && dtype != U32)) return std::nullopt;
-  return bitcast(
-      dtype, apply(kind, converted(expr->args, [&](const Expr& e) { return bitcast(dtype == U16 ? I16 : I32, e); })));
+  return bitcast(dtype,
+                 apply(kind, converted(expr->args, [&](const Expr& e) { return bitcast(signed_twin(dtype), e); })));
+}
+
+std::optional<Expr> expand_division(const Expr& expr, const Bounds& bounds, const Share& share) {
+  const DType dtype = expr.dtype();
+  const bool is_quotient = expr.kind() == ExprKind::Div;
+  const int64_t divisor = expr[1].as_int().value_or(0);
+  const Range values = bounds.range(expr[0]);
+  if (divisor <= 0 || values.min < 0) return std::nullopt;
+  if (std::has_single_bit(static_cast<uint64_t>(divisor))) {
+    return is_quotient
+               ? apply(ExprKind::Shr, {expr[0], constant(dtype, std::countr_zero(static_cast<uint64_t>(divisor)))})
+               : apply(ExprKind::BitAnd, {expr[0], constant(dtype, divisor - 1)});
+  }
+  // Half a unit keeps the quotient further from a whole number than float32 errs, for values up to this.
+  constexpr int64_t kLargestExact = 1 << 20;
+  if (dtype != I32 || values.max > kLargestExact) return std::nullopt;
+  const Expr x = is_quotient ? expr[0] : share(expr[0]);
+  const Expr quotient = cast(I32, (cast(F32, x) + number(0.5)) * number(1 / static_cast<double>(divisor)));
+  return is_quotient ? quotient : x - quotient * divisor;
 }
 
 std::optional<Expr> expand_comparison(const Expr& expr, const Share& share) {

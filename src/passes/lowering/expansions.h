@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "ir/expr.h"
+#include "passes/analysis/bounds.h"
 
 namespace jumar::passes {
 
@@ -25,6 +26,9 @@ std::optional<ir::Expr> expand_cast(const ir::Expr& expr);
 /// An arithmetic operation on a dtype that its instruction lacks, in terms of others; none if only scalar code can do
 /// it.
 std::optional<ir::Expr> expand_arithmetic(const ir::Expr& expr, const Share& share);
+
+/// An integer quotient or remainder of a value that is never negative; none if only scalar code can do it.
+std::optional<ir::Expr> expand_division(const ir::Expr& expr, const Bounds& bounds, const Share& share);
 
 /// A comparison in terms of those that the vector unit makes exactly; none if only scalar code can do it.
 std::optional<ir::Expr> expand_comparison(const ir::Expr& expr, const Share& share);

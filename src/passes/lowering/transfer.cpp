@@ -9,6 +9,12 @@ namespace jumar::passes {
 
 using namespace ir;
 
+Expr is_shorter(const Bounds& bounds, const Exprs& shape, const Exprs& other) {
+  Expr result = constant(DType::Bool, 0);
+  for (size_t i = 0; i < shape.size(); ++i) result = either(result, bounds.simplify(less(shape[i], other[i])));
+  return result;
+}
+
 Transfer transfer_of(Writer& w, const Tile& copy) {
   const bool inbound = w.kernel.mem(copy.regions[1].buffer) == Mem::GM;
   const Region& global = copy.regions[inbound ? 1 : 0];
@@ -31,11 +37,9 @@ Transfer transfer_of(Writer& w, const Tile& copy) {
     moved[next++] = w.let("moved", max(extent, 0));
   }
 
-  Expr is_short = constant(DType::Bool, 0);
-  const Exprs wanted = copy.regions[0].shape();
-  for (size_t i = 0; i < moved.size(); ++i) is_short = either(is_short, w.bounds.simplify(less(moved[i], wanted[i])));
   const Exprs start(moved.size(), 0);
-  return {inbound, subregion(global, start, moved), subregion(local, start, moved), is_short};
+  return {inbound, subregion(global, start, moved), subregion(local, start, moved),
+          is_shorter(w.bounds, moved, copy.regions[0].shape())};
 }
 
 Exprs region_strides(const Kernel& kernel, const Region& region) {

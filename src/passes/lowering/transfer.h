@@ -12,6 +12,9 @@ struct Transfer {
   ir::Expr is_short;  ///< Whether less moves than the destination region holds.
 };
 
+/// Whether `shape` is less than `other` on any axis.
+ir::Expr is_shorter(const Bounds& bounds, const Exprs& shape, const Exprs& other);
+
 /// Binds the extents that move: the smaller side's, clipped to the tensor if the copy asks for that.
 Transfer transfer_of(Writer& w, const ir::Tile& copy);
 

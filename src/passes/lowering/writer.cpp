@@ -123,6 +123,29 @@ void Writer::when(const Expr& condition, const std::function<void()>& then, cons
   }
 }
 
+Expr Writer::assume_at_most(const Expr& extent, int64_t most) {
+  const Range values = bounds.range(extent);
+  if (values.max <= most || values.min >= most) return extent;
+  const VarId var = kernel.add(Variable{.name = "extent", .is_hidden = true});
+  bounds.assume(var, {std::max<int64_t>(values.min, INT32_MIN), most}, bounds.alignment(extent));
+  emit(Let{var, cast(DType::I32, extent)});
+  return kernel.read(var);
+}
+
+Region Writer::bounded(Region region) {
+  const std::vector<int64_t> sizes = constant_shape(kernel[region.buffer]);
+  const Exprs shape = region.shape();
+  // A single run of elements may go on past the end of its row, as a count does on the chip.
+  const bool is_one_run = std::count_if(shape.begin(), shape.end(), [](const Expr& e) { return !e.is(1); }) == 1;
+  int64_t run = 1;
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    run *= sizes[axis];
+    Expr& extent = region.extents[axis];
+    if (extent.defined()) extent = assume_at_most(extent, is_one_run ? run : sizes[axis]);
+  }
+  return region;
+}
+
 BufferId Writer::scratch(std::string name, DType dtype, const std::vector<int64_t>& shape, Mem mem) {
   Buffer buffer{.name = std::move(name), .dtype = dtype, .role = BufferRole::Scratch, .mem = mem, .loc = loc};
   for (const int64_t extent : shape) buffer.shape.emplace_back(std::max<int64_t>(extent, 1));
@@ -161,6 +184,14 @@ void Writer::assign(const Region& target, const std::function<Expr(const Exprs&)
   emit(std::move(map));
 }
 
+void Writer::assign(const Region& target, const Region& source) {
+  assign(target, [&](const Exprs& at) { return read(source, at); });
+}
+
+void Writer::fill(const Region& target, const Expr& value) {
+  assign(target, [&](const Exprs&) { return value; });
+}
+
 Expr Writer::read(const Region& region, const Exprs& at) const { return kernel.read(element_in(region, at)); }
 
 void Writer::copy(Region dst, Region src, EnumSet<TileFlag> flags) {
@@ -171,6 +202,11 @@ void Writer::in_place_of(Pipe expected, Pipe actual, const std::function<void()>
   if (has_manual_sync()) handshake(expected, actual);
   write();
   if (has_manual_sync()) handshake(actual, expected);
+}
+
+void Writer::on_scalar_unit(const std::function<void()>& write) {
+  // Unless it is strict, `insert_sync` orders the scalar unit anyway.
+  options.strict ? in_place_of(Pipe::V, Pipe::S, write) : write();
 }
 
 void Writer::fail(Code code, std::string message, std::string help) const {

@@ -66,6 +66,11 @@ class Writer {
   /// A constant that `extent` never exceeds.
   int64_t limit(const ir::Expr& extent) const { return std::max<int64_t>(bounds.range(extent).max, 0); }
 
+  /// `extent`, known from here on to be at most `most`. Its value is unchanged, so the device still sees an overrun.
+  ir::Expr assume_at_most(const ir::Expr& extent, int64_t most);
+  /// A region on chip whose run-time extents are known to fit its buffer, so that scratch can be sized by them.
+  ir::Region bounded(ir::Region region);
+
   ir::BufferId scratch(std::string name, DType dtype, const std::vector<int64_t>& shape, Mem mem = Mem::UB);
   /// A UB region of this shape at the start of a scratch buffer whose rows are whole blocks.
   ir::Region scratch_tile(std::string name, DType dtype, const Exprs& shape);
@@ -74,6 +79,9 @@ class Writer {
   void handshake(Pipe from, Pipe to) { append(make_handshake(from, to, loc)); }
   /// A Map over all of `target`; `value` gets the coordinates within it.
   void assign(const ir::Region& target, const std::function<ir::Expr(const Exprs& at)>& value);
+  /// A Map that gives `target` the elements of `source`, converted.
+  void assign(const ir::Region& target, const ir::Region& source);
+  void fill(const ir::Region& target, const ir::Expr& value);
   ir::Expr read(const ir::Region& region, const Exprs& at) const;
   void copy(ir::Region dst, ir::Region src, EnumSet<ir::TileFlag> flags = {});
 
@@ -81,6 +89,8 @@ class Writer {
   bool has_manual_sync() const { return !kernel.switches.contains(ir::Switch::AutoSync); }
   /// Writes code that runs partly on `actual`, for a statement that the user's flags treat as running on `expected`.
   void in_place_of(Pipe expected, Pipe actual, const std::function<void()>& write);
+  /// Writes scalar code for a statement that the user's flags treat as vector work.
+  void on_scalar_unit(const std::function<void()>& write);
 
   [[noreturn]] void fail(Code code, std::string message, std::string help) const;
   /// "`x_ub`", for messages.

@@ -1,0 +1,116 @@
+"""Runs kernels that a test wrote as source, and compares what they leave in their tensors with PyTorch's answer.
+
+JUMAR_SEEDS=1000:3000 runs every property test on those seeds instead of its usual few.
+"""
+
+import linecache
+import os
+import textwrap
+from dataclasses import dataclass, field
+from unittest import mock
+
+import pytest
+import tilelang
+import tilelang.language as T
+import torch
+from jumar._runtime.options import Options
+from jumar._runtime.session import Session, using
+
+DIALECTS = ("ascendc", "expert", "developer")
+FLOATS = ("float16", "float32", "bfloat16")
+INTEGERS = ("int8", "uint8", "int16", "int32", "int64")
+DTYPES = (*FLOATS, *INTEGERS, "bool")
+AUTOMATIC = {key: True for key in tilelang.PassConfigKey if key.name.startswith("TL_ASCEND_")}
+
+
+def seeds(count):
+    first, _, last = os.environ.get("JUMAR_SEEDS", f"0:{count}").partition(":")
+    return pytest.mark.parametrize("seed", range(int(first), int(last or int(first) + 1)))
+
+
+def name_of(dtype):
+    return str(dtype).removeprefix("torch.")
+
+
+def size_of(dtype):
+    return getattr(torch, dtype).itemsize
+
+
+def whole_numbers(rng, shape, dtype, low=-3, high=3):
+    """Small enough for sums and products to be exact in any order."""
+    generator = torch.Generator().manual_seed(rng.getrandbits(32))
+    low = max(low, 0) if dtype in ("uint8", "bool") else low
+    return torch.randint(low, 2 if dtype == "bool" else high + 1, shape, generator=generator).to(getattr(torch, dtype))
+
+
+def any_numbers(rng, shape, dtype):
+    if dtype in FLOATS:
+        return (whole_numbers(rng, shape, "float32", -200, 200) / rng.choice([2, 8, 7])).to(getattr(torch, dtype))
+    largest = min(rng.choice([5, 100, 30_000, 2**30, 2**40]), 2 ** (8 * size_of(dtype) - 1) - 1)
+    return whole_numbers(rng, shape, dtype, -largest, largest)
+
+
+@dataclass
+class Kernel:
+    dialect: str
+    body: str
+    arguments: dict  # tensors and int32 scalars, by name
+    grid: str = ""  # `T.Kernel(...) as ...`; by default one vector core
+    shapes: dict = field(default_factory=dict)  # of the tensors whose shape is written with the symbols M, N and K
+
+    def source(self):
+        params = (
+            f"{name}: T.int32"
+            if isinstance(value, int)
+            else f'{name}: T.Tensor({self.shapes.get(name, tuple(value.shape))}, "{name_of(value.dtype)}")'
+            for name, value in self.arguments.items()
+        )
+        alone = "1, threads=1, is_npu=True) as cid" if self.dialect == "ascendc" else "1, is_npu=True) as (cid, _)"
+        body = textwrap.indent(textwrap.dedent(self.body).strip("\n"), " " * 8)
+        return f"@T.prim_func\ndef main({', '.join(params)}):\n    with {self.grid or 'T.Kernel(' + alone}:\n{body}\n"
+
+    def compile(self):
+        source = self.source()
+        file = f"<generated {hash(source)}>"
+        linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+        names = {"T": T, **{name: T.symbolic(name) for name in "MNK"}}
+        exec(compile(source, file, "exec"), names)
+        if self.dialect == "ascendc":
+            return tilelang.compile(names["main"], pass_configs=AUTOMATIC)
+        with mock.patch.dict(os.environ, TILELANG_ASCEND_MODE=self.dialect):
+            return tilelang.compile(names["main"], target="npuir")
+
+    def run(self, **options):
+        """The arguments after a launch that reported nothing but `portability`."""
+        values = {name: x if isinstance(x, int) else x.clone().npu() for name, x in self.arguments.items()}
+        with using(Session(Options(threads=1, **options), quiet=True)) as session:
+            self.compile()(*values.values())
+        assert [str(d) for d in session.diagnostics if d.code != "portability"] == []
+        return {name: x.cpu() for name, x in values.items() if not isinstance(x, int)}
+
+    def fault(self, expected, **options):
+        """What goes wrong, or None. Results must be exact."""
+        try:
+            results = self.run(**options)
+        except Exception as error:
+            return f"{type(error).__name__}: {error}"
+        for name, wanted in expected.items():
+            got = results[name]
+            wrong = ((got != wanted) & ~(got.isnan() & wanted.isnan())).nonzero()
+            if len(wrong):
+                at = tuple(wrong[0].tolist())
+                return f"{len(wrong)} wrong in {name}: {got[at].item()} at {at} should be {wanted[at].item()}"
+        return None
+
+    def check(self, expected, **options):
+        if fault := self.fault(expected, **options):
+            scalars = {name: x for name, x in self.arguments.items() if isinstance(x, int)}
+            shapes = {name: tuple(self.arguments[name].shape) for name in self.shapes}
+            pytest.fail(f"{fault}\n{self.dialect} {options} {scalars | shapes}\n{self.source()}", pytrace=False)
+
+
+def alloc(dialect, memory="ub"):
+    """The function that gives a buffer in that memory; in Developer mode, one that leaves it to the compiler."""
+    if dialect != "developer":
+        return f"T.alloc_{memory}"
+    return "T.alloc_fragment" if memory == "L0C" else "T.alloc_shared"
