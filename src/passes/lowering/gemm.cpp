@@ -68,11 +68,12 @@ class GemmLowering {
       w_.handshake(Pipe::FIX, Pipe::M);
     }
     // An Mmad lays out its result by its own m. So it covers all the rows of the buffer, or else goes strip by strip.
+    const bool has_strips = in_l1(b_) && size_of(b_.dtype) > 1;
     const bool keeps_other_rows =
-        !c_.row.is(0) || (m_.as_int() && round_up(*m_.as_int(), kFractalRows) < c_.padded_rows);
+        !c_.row.is(0) || (has_strips && m_.as_int() && round_up(*m_.as_int(), kFractalRows) < c_.padded_rows);
     if (!keeps_other_rows) {
       columns(0, n_, c_.padded_rows);
-    } else if (in_l1(b_) && size_of(b_.dtype) > 1) {
+    } else if (has_strips) {
       w_.chunks(n_, kFractalRows, [&](const Expr& first, const Expr& count) {
         columns(first, count, round_up(w_.limit(m_), kFractalRows));
       });
