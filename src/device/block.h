@@ -12,6 +12,7 @@
 #include "device/claims.h"
 #include "device/cross_core.h"
 #include "device/fiber.h"
+#include "device/footprint_cache.h"
 #include "device/local_memory.h"
 #include "device/observer.h"
 #include "device/spin_detector.h"
@@ -127,7 +128,8 @@ class RunningCore final : public Core {
 
   // execute.cpp: instructions that touch memory.
   bool admit(const Instruction& instruction);
-  Scalar execute(const Instruction& instruction, Pipe pipe, const Modes& modes, uint64_t undefined);
+  Scalar execute(const Instruction& instruction, Pipe pipe, const Modes& modes, uint64_t undefined,
+                 const Footprint* known = nullptr);
   Bounds memory_of(const Operand& operand) const;
   bool place_operands(const Instruction& instruction, size_t first_span);
   bool place_stray_operand(const Instruction& instruction, int operand);
@@ -165,6 +167,7 @@ class RunningCore final : public Core {
   std::string output_;
 
   std::array<std::optional<LocalMemory>, kMemCount> memories_;
+  std::unique_ptr<FootprintCache> footprints_;  ///< On a vector core.
   // Of the instruction in hand.
   std::vector<Violation> violations_;
   Footprint spans_;

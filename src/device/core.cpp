@@ -20,6 +20,7 @@ RunningCore::RunningCore(Block& block, int index, const Chip& chip)
   for (int mem = 0; mem < kMemCount; ++mem) {
     if (owner_of(static_cast<Mem>(mem)) == view_.id.kind) memories_[mem].emplace(chip.capacity_bytes[mem]);
   }
+  if (view_.id.kind == CoreKind::Vector) footprints_ = std::make_unique<FootprintCache>();
   fiber_.assign([this] { run_program(); });
 }
 
@@ -132,6 +133,12 @@ void RunningCore::issue_with(const Instruction& instruction, uint64_t undefined)
       return publish(&Observer::control, Control{instruction});
     case Op::CleanDataCache: return publish(&Observer::control, Control{instruction});
     default: break;
+  }
+  if (footprints_ && held_count_ == 0 && spec_of(instruction.op).pipe == Pipe::V) {
+    if (const Footprint* known = footprints_->footprint_if_valid(instruction)) {
+      execute(instruction, Pipe::V, modes_, undefined, known);
+      return spin_.reset();
+    }
   }
   if (!admit(instruction)) return;
   const Operand& dst = instruction.operands[0];

@@ -189,7 +189,8 @@ bool RunningCore::claim_gm(const Instruction& instruction, bool atomic) {
   return contested;
 }
 
-Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, const Modes& modes, uint64_t undefined) {
+Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, const Modes& modes, uint64_t undefined,
+                                  const Footprint* known) {
   const Operand& first = instruction.operands[0];
   const bool stores = first.mem == Mem::GM && instruction.op != Op::GetValue;
   const bool atomic = stores && pipe != Pipe::S && modes.atomic != AtomicMode::None;
@@ -200,7 +201,11 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
     const Access access = instruction.op == Op::GetValue ? Access::Read : Access::Write;
     spans_.assign(1, {.address = first.address, .bytes = scalar_bytes, .access = access});
   } else {
-    footprint(instruction, spans_);
+    if (known != nullptr) {
+      spans_ = *known;
+    } else {
+      footprint(instruction, spans_);
+    }
     if (spans_.empty()) return {};
   }
   bounced_ = strayed_ = 0;

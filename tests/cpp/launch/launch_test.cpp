@@ -244,6 +244,16 @@ TEST(Bounds, AllowsReadsOfPaddingOnly) {
   EXPECT_EQ(read(16), "out-of-bounds");
 }
 
+TEST(Violations, AreFoundWhenOneFieldOfARepeatedInstructionChanges) {
+  const Kernel kernel(kOneVector, 1, [](Script& s) {
+    for (const int repeat : {1, 1, 256}) {
+      s.fill_lanes(ub(0, 16384), 1, 1, repeat);
+      s.barrier();
+    }
+  });
+  EXPECT_EQ(run(kernel).codes(), "field-range");
+}
+
 TEST(Violations, AreReportedOnceAndRunWhereTheyCan) {
   const Kernel kernel(kTwoVectors, 30, [](Script& s) {
     s.copy(ub(0, 72), s.x, 72);
