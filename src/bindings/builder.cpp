@@ -89,9 +89,11 @@ void bind_expr(nb::module_& module) {
                   [](Name kind, const Exprs& operands) {
                     return bounded(ir::apply(known(ir::parse_expr_kind(kind)), operands));
                   })
-      .def("cast", [](const Expr& self, Name dtype,
-                      Name rounding) { return ir::cast(dtype_of(dtype), self, named(rounding, Rounding::Odd)); })
-      .def("bitcast", [](const Expr& self, Name dtype) { return ir::bitcast(dtype_of(dtype), self); })
+      .def("cast",
+           [](const Expr& self, Name dtype, Name rounding) {
+             return bounded(ir::cast(dtype_of(dtype), self, named(rounding, Rounding::Odd)));
+           })
+      .def("bitcast", [](const Expr& self, Name dtype) { return bounded(ir::bitcast(dtype_of(dtype), self)); })
       .def("same_as", [](const Expr& self, const Expr& other) { return self == other; })
       .def_prop_ro("kind", [](const Expr& self) { return name_of(self.kind()); })
       .def_prop_ro("dtype", [](const Expr& self) { return name_of(self.dtype()); })

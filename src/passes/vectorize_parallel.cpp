@@ -169,20 +169,25 @@ struct Touch {
   bool is_write;
 };
 
-/// A body's accesses, with its bindings written out in their indices.
-std::vector<Touch> touches_of(const Block& body) {
+/// A body's accesses, with its bindings written out in their indices. None if an index grows too large that way.
+std::optional<std::vector<Touch>> touches_of(const Block& body) {
+  constexpr int kLargestIndex = 1000;
+  bool is_complete = true;
   std::vector<Let> lets;
   std::vector<Touch> found;
   for_each_stmt(body, [&](const Stmt& stmt) {
     for_each_reference(stmt, [&](const Reference& r) {
       found.push_back({r.buffer, r.indices, r.access != Access::Read});
       for (Expr& index : found.back().indices) {
-        for (auto let = lets.rbegin(); let != lets.rend(); ++let) index = ir::substitute(index, let->var, let->value);
+        for (auto let = lets.rbegin(); let != lets.rend() && is_complete; ++let) {
+          index = ir::substitute(index, let->var, let->value);
+          is_complete = node_count(index) <= kLargestIndex;
+        }
       }
     });
     if (const auto* let = stmt.as<Let>()) lets.push_back(*let);
   });
-  return found;
+  return is_complete ? std::optional(std::move(found)) : std::nullopt;
 }
 
 /// Whether two accesses can meet only when `var` has the same value in both.
@@ -201,9 +206,10 @@ bool meet_within_a_trip(const Bounds& bounds, const Touch& a, const Touch& b, Va
 }
 
 bool trips_are_independent(const Kernel& kernel, const Bounds& bounds, const For& loop) {
-  const std::vector<Touch> all = touches_of(loop.body);
-  for (const Touch& write : all) {
-    for (const Touch& other : all) {
+  const std::optional<std::vector<Touch>> all = touches_of(loop.body);
+  if (!all) return false;
+  for (const Touch& write : *all) {
+    for (const Touch& other : *all) {
       if (!write.is_write || kernel.root(write.buffer) != kernel.root(other.buffer)) continue;
       if (!meet_within_a_trip(bounds, write, other, loop.var)) return false;
     }

@@ -147,6 +147,7 @@ NPUIR_STATEMENTS = [
     ("bad-argument", "T.copy(A[0, 0], a, size=[-1, 64])", "[-1, 64]"),
     ("out-of-bounds", "T.copy(A[0, 0], a, size=[100, 64])", "past the end of"),
     ("out-of-bounds", "T.copy(A[60:68, 0:64], a)", "1,792 bytes past the end of `A`"),
+    ("illegal-path", "T.gather(a, b, S)", "`S` is in GM"),
     ("bad-argument", "T.gemm(l1, l1, l0c, size=[16])", "[m, k, n]"),
 ]
 
@@ -160,6 +161,7 @@ HARMLESS_STATEMENTS = [
     "T.copy(A[0:0, 0:64], a[0:0, :])",
     "T.copy(A[2**40, 0], a)",
     "T.copy(S, row[0:1])",
+    "if vid == 0: T.copy(S[()], row[0:1]); T.copy(row[0:1], S)",
     "T.tile.fill(row[0 : n - 9], 1)",
     "T.tile.topk(a, row, 0, 64)",
     "T.gemm_v0(l1[0:0, :], l1, l0c[0:0, :], init=True)",
@@ -170,6 +172,8 @@ HARMLESS_STATEMENTS = [
     "for i in T.Pipelined(4, num_stages=10**6): T.copy(A[0, 0], a); T.tile.exp(b, a)",
     "row[0] = n // (n - 3) + (n << 100)",
     "row[0] = " + " + ".join(["row[1]"] * 400),
+    "x = n\n" + "x = (x ^ (x >> 13)) * 1540483477\n" * 40 + "T.copy(A[x & 31, 0], a)",
+    "for i in T.Parallel(64):\n x = i\n" + " x = x * x + x\n" * 40 + " row[i] = a[0, x & 63]",
     nested("if n > -{}:", 90, "row[0] = 1"),
     nested("for i{} in T.serial(n - 2):", 17, "T.copy(A[0, 0], a); T.tile.exp(a, a)"),
 ]

@@ -89,7 +89,6 @@ def _pair(near: Region, far: Region) -> tuple[Side, Side]:
 
 def pair(src: Region, dst: Region) -> tuple[Side, Side]:
     """The two sides with equally many axes."""
-    src, dst = (region.with_unit_axis(0) if region.rank == 0 else region for region in (src, dst))
     if src.memory == "GM":
         to, source = _pair(dst, src)
     else:

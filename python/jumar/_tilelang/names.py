@@ -36,11 +36,12 @@ def _expect(value: Any, kind: type, what: str, wanted: str) -> Any:
 
 def as_region(value: object, what: str) -> Region:
     if isinstance(value, Buffer):
-        return value.whole()
-    region: Region = (
-        value.as_origin() if isinstance(value, Element) else _expect(value, Region, what, "a buffer or a slice")
-    )
-    return region
+        region = value.whole()
+    elif isinstance(value, Element):
+        region = value.as_origin()
+    else:
+        region = _expect(value, Region, what, "a buffer or a slice")
+    return region if region.rank else region.with_unit_axis(0)  # so that every operation can count on a last axis
 
 
 def as_size(value: object, what: str) -> Index:

@@ -92,7 +92,22 @@ void Bounds::declare(VarId var, Known known) {
 void Bounds::declare_let(VarId var, const Expr& value) {
   if (kernel_[var].is_mutable || !is_integer(value.dtype())) return;
   Known known{range(value), alignment(value)};
-  if (is_index_type(value.dtype()) && is_stable(kernel_, value)) known.value = expanded(value);
+  if (is_index_type(value.dtype()) && is_stable(kernel_, value)) {
+    // In a chain of bindings that each use the last twice, as a hash is, the weight doubles at each link.
+    constexpr int kHeaviestFollowed = 1000;
+    Linear sum = expanded(value);
+    int weight = 0;
+    for (const Linear::Term& term : sum.terms) {
+      visit(term.atom, [&](const Expr& e) {
+        const auto entry = e.kind() == ExprKind::Var ? known_.find(e->var) : known_.end();
+        weight += 1 + (entry == known_.end() ? 0 : entry->second.weight);
+      });
+    }
+    if (weight <= kHeaviestFollowed) {
+      known.value = std::move(sum);
+      known.weight = weight;
+    }
+  }
   declare(var, std::move(known));
 }
 

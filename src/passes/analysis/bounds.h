@@ -40,6 +40,7 @@ class Bounds {
     Range range;
     int64_t alignment = 1;
     std::optional<Linear> value;  ///< In terms of variables that have none.
+    int weight = 0;               ///< The nodes that following `value` visits, through the variables in it.
   };
 
   void declare(ir::VarId var, Known known);
