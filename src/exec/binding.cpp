@@ -1,6 +1,7 @@
 #include "exec/binding.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ir/scalar.h"
 #include "ir/text.h"
@@ -306,12 +307,44 @@ class Binder {
     return fault;
   }
 
+  /// Whether a caller can tell the kernel how much of a tensor there is, in a scalar or in a table.
+  bool takes_integers() const {
+    return std::any_of(kernel_.params.begin(), kernel_.params.end(), [&](const ir::Param& param) {
+      const auto* id = std::get_if<ir::BufferId>(&param);
+      if (id == nullptr) return !is_float(kernel_[std::get<ir::VarId>(param)].dtype);
+      const ir::Buffer& buffer = kernel_[*id];
+      return buffer.role == BufferRole::Input && !is_float(buffer.dtype) && size_of(buffer.dtype) >= 4;
+    });
+  }
+
+  /// A kernel that is told its length may declare a constant upper bound for the outermost axis. If the input can be
+  /// meant so, this is `shape` cut down to it: every index still has the same address.
+  std::optional<Shape> as_first_rows(const Input& input, Shape shape) const {
+    const auto outermost = std::find_if(shape.begin(), shape.end(), [](int64_t extent) { return extent != 1; });
+    if (outermost == shape.end() || !input.buffer.shape[outermost - shape.begin()].as_int()) return std::nullopt;
+    const int64_t bound = std::exchange(*outermost, 1);
+    const int64_t row = product(shape).value_or(0);
+    if (row == 0) return std::nullopt;
+    *outermost = *product(input.shape) / row;
+    if (*outermost >= bound || !is_regrouping(shape, input.shape) || !takes_integers()) return std::nullopt;
+    return shape;
+  }
+
   /// The kernel's view of the input if that is right, and otherwise the caller's.
   Shape checked_shape(const Input& input) {
     if (input.is_absent()) return input.shape;
     Shape declared = shape_of(input.buffer);
     if (is_regrouping(declared, input.shape)) return declared;
     const std::string written = declared_shape(input.buffer);
+    if (std::optional<Shape> shorter = as_first_rows(input, declared)) {
+      Diagnostic& doubt = binding_.diagnostics.emplace_back(
+          size_fault(loc(input.buffer),
+                     cat('`', input.buffer.name, "` is declared with shape ", written, ", but has ", show(input.shape)),
+                     input.buffer.shape, "if the declared length is only a limit, `T.symbolic` says so"));
+      doubt.severity = Severity::Warning;
+      doubt.notes.emplace_back("this is harmless while the kernel stays inside the shorter tensor, which is checked");
+      return *std::move(shorter);
+    }
     binding_.diagnostics.push_back(
         size_fault(loc(input.buffer),
                    cat('`', input.buffer.name, "` must have shape ", written,

@@ -32,8 +32,7 @@ struct Binding {
   int blocks = 0;                        ///< With 0 there is nothing to run.
   std::vector<LaunchTensor> tensors;     ///< One per GM parameter, in order, without `data`.
   std::map<ir::VarId, ir::Bits> values;  ///< Of each symbol and scalar parameter.
-  std::vector<Diagnostic>
-      diagnostics;  ///< Wrong shapes and surplus arguments: errors, but the kernel can still be run.
+  std::vector<Diagnostic> diagnostics;   ///< Other shapes and surplus arguments, with which the kernel can still run.
 
   /// `tensors` at these host addresses, one for each.
   std::vector<LaunchTensor> tensors_at(std::span<const uintptr_t> addresses) const;

@@ -6,8 +6,9 @@ import jumar
 import numpy
 import pytest
 import tilelang
+import tilelang.language as T
 import torch
-from host_kernels import excused_copy, hang, racy_scale, scale, scale_into, scale_program
+from host_kernels import AUTO_SYNC, excused_copy, hang, racy_scale, scale, scale_into, scale_program
 
 
 def refusal(call):
@@ -110,3 +111,21 @@ def test_a_caught_compile_error_is_recorded_but_not_held_against_the_run(session
 def test_the_source_is_ascend_c():
     assert "Muls" in scale(128).get_kernel_source()
     assert "Muls" in tilelang.engine.lower(scale_program(128)).kernel_source
+
+
+def test_a_tensor_shorter_than_its_upper_bound_is_checked_at_its_real_end(session):
+    @T.prim_func
+    def double(X: T.Tensor((1_000_000, 64), "float32"), rows: T.int32):
+        with T.Kernel(1, is_npu=True) as (_, vid), T.Scope("V"):
+            x = T.alloc_ub((32,), "float32")
+            for row in T.serial(rows):
+                T.copy(X[row, vid * 32], x)
+                T.tile.add(x, x, x)
+                T.copy(x, X[row, vid * 32])
+
+    kernel, ones = tilelang.compile(double, pass_configs=AUTO_SYNC), torch.ones(3, 64)
+    kernel(ones, 3)
+    assert ones.eq(2).all()
+    assert [(d.code, d.severity) for d in session.diagnostics] == [("bad-argument", "warning")]
+    with pytest.raises(jumar.DiagnosticError, match="out-of-bounds"):
+        kernel(ones, 4)

@@ -66,6 +66,24 @@ TEST(Binding, AxesMayBeMergedOrSplitButNotExchanged) {
   }
 }
 
+TEST(Binding, AKernelThatIsToldItsLengthMayDeclareAnUpperBound) {
+  const auto with_length = [](Shape shape) {
+    return bound("input %x: f32[1, 1000, 4, 8]\nscalar %rows", {floats(std::move(shape)), int64_t{3}});
+  };
+  const Binding binding = with_length({3, 32});
+  EXPECT_EQ(binding.diagnostics.at(0).severity, Severity::Warning);
+  EXPECT_EQ(binding.tensors[0].shape, (Shape{1, 3, 4, 8}));
+  EXPECT_EQ(binding.tensors[0].bytes, 384);
+  for (const Shape& shape : {Shape{1001, 4, 8}, {3, 4, 7}, {4, 3, 8}, {2, 48}}) {
+    EXPECT_EQ(with_length(shape).diagnostics.at(0).severity, Severity::Error) << join(shape, " ");
+  }
+  const Argument table = TensorArgument{"int32", {2}};
+  EXPECT_EQ(bound("input %x: f32[9]\ninput %ends: i32[2]", {floats({3}), table}).diagnostics.at(0).severity,
+            Severity::Warning);
+  EXPECT_EQ(bound("input %x: f32[9]\nscalar %gain: f32", {floats({3}), 0.5}).diagnostics.at(0).severity,
+            Severity::Error);
+}
+
 TEST(Binding, AnInputOfAnotherRankCanStillBindASymbol) {
   EXPECT_EQ(bound("symbol %n\ninput %x: f32[%n, 8]\nblocks %n", {floats({2, 3, 8})}).blocks, 6);
   constexpr std::string_view kBoth = "symbol %n\nsymbol %m\ninput %x: f32[%n, %m]\nblocks %n";
