@@ -39,9 +39,31 @@ std::optional<Box> box_of(const Kernel& kernel, const Map& map, const Element& e
   return box;
 }
 
+/// A single row or column as a region of rank 2.
+Region as_matrix(Region region) {
+  for (auto extent = region.extents.rbegin(); extent != region.extents.rend() && region.shape().size() < 2; ++extent) {
+    if (!extent->defined()) *extent = 1;
+  }
+  return region;
+}
+
+/// The buffers that only one statement writes.
+std::set<BufferId> written_once(const Kernel& kernel) {
+  std::set<BufferId> seen, once;
+  for_each_reference_in(kernel.body, [&](const Stmt&, const Reference& r) {
+    if (r.access == Access::Read) return;
+    if (const BufferId root = kernel.root(r.buffer); seen.insert(root).second) {
+      once.insert(root);
+    } else {
+      once.erase(root);
+    }
+  });
+  return once;
+}
+
 class Stager {
  public:
-  explicit Stager(Writer& writer) : w_(writer) {
+  Stager(Writer& writer, const std::set<BufferId>& written_once) : w_(writer), written_once_(written_once) {
     if (w_.kernel.dialect == Dialect::AscendC) flags_.insert(TileFlag::Clip);
   }
 
@@ -70,7 +92,12 @@ class Stager {
     const std::optional<Box> to = box_of(w_.kernel, map, map.target);
     const std::optional<Box> from = box_of(w_.kernel, map, {source->buffer, source->args});
     if (!(on_cube(map.target.buffer) || on_cube(source->buffer)) || !to || !from || to->at != from->at) return false;
-    w_.copy(to->region, from->region, flags_);
+    if (w_.kernel.dialect == Dialect::AscendC && w_.kernel.mem(map.target.buffer) == Mem::L1 &&
+        is_global(source->buffer)) {
+      load_matrix(to->region, from->region);
+    } else {
+      w_.copy(to->region, from->region, flags_);
+    }
     return true;
   }
 
@@ -87,6 +114,28 @@ class Stager {
   }
 
  private:
+  /// Upstream makes this loop a copy of the whole L1 tile, whatever its extents, and scripts rely on that: nothing
+  /// lands beyond the tile, and what a short tensor leaves of it is zero. A tile with other writers keeps their parts.
+  void load_matrix(Region to, Region from) {
+    const Exprs tile = w_.kernel[to.buffer].shape;
+    auto extent = from.extents.begin();
+    for (size_t axis = 0; axis < tile.size(); ++axis) {
+      if (!to.extents[axis].defined()) continue;
+      extent = std::find_if(extent, from.extents.end(), [](const Expr& e) { return e.defined(); });
+      *extent++ = to.extents[axis] = w_.bounds.simplify(max(min(to.extents[axis], tile[axis] - to.origin[axis]), 0));
+    }
+    Region whole = as_matrix(to), source = as_matrix(from);
+    if (tile.size() < 2 || whole.shape() != source.shape() || !written_once_.contains(w_.kernel.root(to.buffer)) ||
+        !std::all_of(to.origin.begin(), to.origin.end(), [](const Expr& index) { return index.is(0); })) {
+      return w_.copy(std::move(to), std::move(from), flags_);
+    }
+    std::copy(tile.end() - 2, tile.end(), whole.extents.end() - 2);
+    w_.emit(Tile{.kind = TileKind::Copy,
+                 .regions = {std::move(whole), std::move(source)},
+                 .args = {constant(w_.kernel[to.buffer].dtype, 0)},
+                 .flags = flags_});
+  }
+
   void stage_piece(Map map) {
     for (const Element& source : tile_loads(map)) {
       const Expr wanted = w_.kernel.read(source);
@@ -105,6 +154,7 @@ class Stager {
   }
 
   Writer& w_;
+  const std::set<BufferId>& written_once_;
   EnumSet<TileFlag> flags_;
 };
 
@@ -134,8 +184,9 @@ void refresh_scalar_reads(Kernel& kernel, const Options& options, const std::set
 void stage_global_tiles(Kernel& kernel, Context& context) {
   const bool hides_cache = kernel.dialect == Dialect::Npuir;
   const std::set<BufferId> written = written_unseen(kernel, hides_cache);
+  const std::set<BufferId> once = written_once(kernel);
   lower_each(kernel, context.options, [&](Stmt& stmt, Writer& w) {
-    Stager stager(w);
+    Stager stager(w, once);
     if (const auto* store = stmt.as<Store>();
         store != nullptr && hides_cache && stager.is_global(store->target.buffer)) {
       stager.stage({.target = store->target, .value = store->value});
