@@ -164,9 +164,22 @@ def test_16_bit_products_round_once(product, dtype):
     assert result.is_npu
 
 
-def test_mixed_dtypes_are_still_refused():
+def test_only_the_card_multiplies_mixed_float_types():
+    a, b = torch.randn(2, 3, 3)
     with pytest.raises(RuntimeError):
-        torch.ones(2, 2).half() @ torch.ones(2, 2)
+        a.half() @ b
+    result = a.half().npu() @ b.npu()
+    assert (result.dtype, result.is_npu) == (torch.float32, True)
+    assert torch.equal(result.cpu(), a.half().float() @ b)
+
+
+def test_only_the_card_wraps_an_assigned_integer():
+    x = torch.zeros(3, dtype=torch.int8)
+    with pytest.raises(RuntimeError):
+        x[0] = 255
+    x = x.npu()
+    x[0], x[1], x[2] = 255, -129, -128
+    assert x.tolist() == [-1, 127, -128]
 
 
 @pytest.mark.parametrize(

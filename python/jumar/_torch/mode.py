@@ -18,6 +18,7 @@ Kwargs = dict[str, Any]
 Handler = Callable[[Any, Args, Kwargs], Any]
 
 _CONVERTERS = (torch.tensor, torch.as_tensor, torch.asarray)
+_NARROW_INTEGERS = (torch.int8, torch.uint8, torch.int16, torch.int32)
 _INDEX_ARGUMENTS: dict[Any, tuple[int, str]] = {
     functional.cross_entropy: (1, "target"),
     functional.nll_loss: (1, "target"),
@@ -122,8 +123,11 @@ def _with_wide_indices(func: Any, args: Args, kwargs: Kwargs) -> Any:
 
 
 def _store(func: Any, args: Args, kwargs: Kwargs) -> Any:
-    """`copy_` and `__setitem__`. The card copies between overlapping views, which the CPU refuses to."""
+    """`copy_` and `__setitem__`. The card copies between overlapping views and wraps integers; the CPU refuses to."""
     target, source = args[0], args[-1]
+    if type(source) is int and target.dtype in _NARROW_INTEGERS and is_on_npu(target):
+        limits = torch.iinfo(target.dtype)
+        return func(*args[:-1], (source - limits.min) % 2**limits.bits + limits.min, **kwargs)
     if len(args) > 1 and isinstance(source, Tensor) and isinstance(target, Tensor):
         with DisableTorchFunction():
             storage = storage_of(target)

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from jumar._torch.placement import is_on_npu
+
 _HALVES = (torch.float16, torch.bfloat16)
 _INTEGERS = (torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64)
 _SMALL_OPERAND = 4096  # elements; below it, scanning integers for their range costs more than it saves
@@ -65,8 +67,18 @@ def _wide_type(func: Any, operands: list[Tensor]) -> torch.dtype | None:
     return None
 
 
+def _promoted(func: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The card multiplies matrices of two float types in the type that holds both. The CPU refuses to."""
+    floats = [arg for arg in args if isinstance(arg, Tensor) and arg.is_floating_point()]
+    if func not in _PLAIN or len(floats) != 2 or floats[0].dtype == floats[1].dtype or not any(map(is_on_npu, floats)):
+        return args
+    common = torch.promote_types(floats[0].dtype, floats[1].dtype)
+    return tuple(arg.to(common) if isinstance(arg, Tensor) else arg for arg in args)
+
+
 def widened(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """`func(*args, **kwargs)` for one of `PRODUCTS`."""
+    args = _promoted(func, args)
     inputs = {name: value for name, value in kwargs.items() if name not in ("out", "out_dtype")}
     operands = list(_tensors((*args, *inputs.values())))
     wide = _wide_type(func, operands) if operands else None
