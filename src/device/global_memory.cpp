@@ -143,9 +143,17 @@ int GlobalMemory::tensor_near(uint64_t address) const {
 void GlobalMemory::preserve(const Span& about_to_be_written) {
   const Span& span = about_to_be_written;
   const int index = allocation_near(span.address);
+  if (!allocations_[index].needs_undo) return;
   const uint64_t offset = span.address - allocations_[index].address;
   if (span.stride <= kPageBytes) return undo_->preserve(index, offset, span.end() - span.address);
   for (uint32_t run = 0; run < span.count; ++run) undo_->preserve(index, offset + run * span.stride, span.bytes);
+}
+
+void GlobalMemory::preserve_only_what_is_read(const Program& program) {
+  for (Allocation& allocation : allocations_) {
+    allocation.needs_undo = std::any_of(allocation.tensors.begin(), allocation.tensors.end(),
+                                        [&](int tensor) { return program.may_read(tensor); });
+  }
 }
 
 void GlobalMemory::restore() { undo_->restore(); }

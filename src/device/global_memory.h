@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "device/program.h"
 #include "device/semantics/semantics.h"
 #include "device/tensor.h"
 
@@ -18,6 +19,7 @@ struct Allocation {
   uint64_t bytes = 0;
   std::byte* data = nullptr;
   std::vector<int> tensors;
+  bool needs_undo = true;
 
   uint64_t end() const { return address + bytes; }
   std::byte* host(uint64_t at) const { return data + static_cast<int64_t>(at - address); }
@@ -44,6 +46,9 @@ class GlobalMemory {
 
   /// Keeps what the pages under an in-bounds span held at the start of the launch. Thread-safe.
   void preserve(const Span& about_to_be_written);
+  /// For a program whose addresses do not depend on data: a second run overwrites all that the first one wrote, so only
+  /// what it reads needs preserving.
+  void preserve_only_what_is_read(const Program& program);
   /// Puts the preserved pages back, so that the launch can be run again.
   void restore();
 

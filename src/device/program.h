@@ -78,6 +78,8 @@ class Program {
   virtual Language language() const = 0;
   /// False promises no GetValue. Such a program cannot poll, which spares a launch the means to run it again.
   virtual bool may_read_scalars() const { return true; }
+  /// False promises that nothing reads this tensor or updates it atomically.
+  virtual bool may_read(size_t /*tensor*/) const { return true; }
   /// Runs one core's part to its end. Called on many host threads at once, each call on a stack of its own.
   virtual void run(Core& core) const = 0;
   /// May be slow: it is called only to word a diagnostic.

@@ -3,9 +3,31 @@
 #include <algorithm>
 
 #include "ir/verify.h"
+#include "ir/walk.h"
 #include "support/check.h"
 
 namespace jumar::exec {
+
+namespace {
+
+std::vector<bool> tensors_read(const ir::Kernel& kernel) {
+  std::vector<bool> by_buffer(kernel.buffers.size());
+  bool has_atomics = false;
+  ir::for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) {
+    has_atomics |= stmt.as<ir::Instr>() != nullptr && stmt.as<ir::Instr>()->op == Op::SetAtomic;
+    ir::for_each_reference(stmt, [&](const ir::Reference& reference) {
+      if (reference.access != Access::Write) by_buffer[static_cast<size_t>(kernel.root(reference.buffer))] = true;
+    });
+  });
+  std::vector<bool> by_tensor;
+  for (const ir::Param& param : kernel.params) {
+    if (const auto* id = std::get_if<ir::BufferId>(&param))
+      by_tensor.push_back(has_atomics || by_buffer[static_cast<size_t>(*id)]);
+  }
+  return by_tensor;
+}
+
+}  // namespace
 
 class Executable::BoundProgram final : public device::Program {
  public:
@@ -38,6 +60,8 @@ class Executable::BoundProgram final : public device::Program {
     });
   }
 
+  bool may_read(size_t tensor) const override { return executable_.is_read_.at(tensor); }
+
   void run(device::Core& core) const override {
     const auto side = static_cast<size_t>(core.id().kind);
     interpret(executable_.code_[side], registers_[side], executable_.places_, tensor_bytes_, core);
@@ -59,6 +83,7 @@ Executable::Executable(ir::Kernel kernel) : kernel_(std::move(kernel)) {
   }
   ir::verify(kernel_);
 
+  is_read_ = tensors_read(kernel_);
   places_.push_back({.info = {.loc = kernel_.loc}});  // Site 0, where the device has no instruction to point at
   for (CoreCode& code : code_) code = compile_core(kernel_, {}, places_);
   for (const ir::Stmt& stmt : kernel_.body) {

@@ -30,6 +30,7 @@ class Executable {
   device::BlockShape shape_;
   std::array<CoreCode, 2> code_;  ///< By CoreKind.
   std::vector<Place> places_;
+  std::vector<bool> is_read_;  ///< By tensor.
 };
 
 }  // namespace jumar::exec

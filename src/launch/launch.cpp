@@ -19,7 +19,9 @@ class Launcher {
  public:
   Launcher(const device::Program& program, int blocks, std::span<const LaunchTensor> tensors,
            const LaunchOptions& options)
-      : program_(program), blocks_(blocks), options_(options), gm_(tensors) {}
+      : program_(program), blocks_(blocks), options_(options), gm_(tensors) {
+    if (!program.may_read_scalars()) gm_.preserve_only_what_is_read(program);
+  }
 
   device::RunResult run() {
     const int threads = std::min(options_.threads > 0 ? options_.threads : device::available_processors(), blocks_);
