@@ -157,6 +157,9 @@ class Halver {
       } else if (const Map::Axis* rows = map != nullptr ? row_axis(*map) : nullptr) {
         Map::Axis& axis = map->axes[rows - map->axes.data()];
         axis.extent = axis.extent / 2;
+        // A cut within a block of a source that stays whole is not the script's fault.
+        const auto stays_whole = [&](const Expr& e) { return e.kind() == ExprKind::Load && !is_halved(e->buffer); };
+        if (!(axis.extent % kBlockBytes).is(0) && contains(map->value, stays_whole)) map->as_written = false;
         shift(stmt, axis.var, Expr(axis.extent));
       } else if (tile != nullptr && is_row_wise(*tile)) {
         share_tile(*tile);

@@ -23,8 +23,9 @@ Expr count_of(const Writer& w, const Region& region) {
 Region as_vector(Writer& w, const Region& region, DType dtype, const Expr& count) {
   const Buffer& buffer = w.kernel[region.buffer];
   const Expr offset = w.bounds.simplify(offset_of(buffer, region.origin) * size_of(buffer.dtype) / size_of(dtype));
-  return {
-      w.kernel.view(region.buffer, dtype, {w.kernel.storage_bytes(region.buffer) / size_of(dtype)}), {offset}, {count}};
+  if (buffer.dtype == dtype && buffer.shape.size() == 1) return {region.buffer, {offset}, {count}};
+  const BufferId flat = w.kernel.view(region.buffer, dtype, {w.kernel.storage_bytes(region.buffer) / size_of(dtype)});
+  return {flat, {offset}, {count}};
 }
 
 void lower_compare(Writer& w, const Tile& tile) {
@@ -126,9 +127,9 @@ void lower_sorts_and_masks(Kernel& kernel, Context& context) {
   lower_each(kernel, context.options, [](Stmt& stmt, Writer& w) {
     const auto* tile = stmt.as<Tile>();
     if (tile == nullptr || tile->kind < TileKind::CompareBits) return false;
-    (tile->kind == TileKind::Sort          ? lower_sort
-     : tile->kind == TileKind::CompareBits ? lower_compare
-                                           : lower_select)(w, *tile);
+    if (tile->kind == TileKind::CompareBits) lower_compare(w, *tile);
+    if (tile->kind == TileKind::SelectBits) lower_select(w, *tile);
+    if (tile->kind == TileKind::Sort) lower_sort(w, *tile);
     return true;
   });
 }

@@ -1,5 +1,6 @@
 #include "passes/pipeline.h"
 
+#include <algorithm>
 #include <chrono>
 
 #include "ir/verify.h"
@@ -108,16 +109,22 @@ Compiled compile(const ir::Kernel& kernel, const Options& options, const PassObs
 
   std::optional<DiagnosticError> overflow;
   for (const ir::Kernel& form : forms) {
+    std::optional<Options> tight;  // the first attempt that fits only with a warning
     for (Options attempt = options; attempt.scratch_bytes >= kRepeatBytes; attempt.scratch_bytes /= 4) {
       try {
         // An observer sees only the attempt that fits.
         Compiled compiled = run_passes(form, passes, attempt);
-        return observer ? run_passes(form, passes, attempt, observer) : compiled;
+        const auto is_capacity = [](const Diagnostic& warning) { return warning.code == Code::Capacity; };
+        if (std::none_of(compiled.warnings.begin(), compiled.warnings.end(), is_capacity)) {
+          return observer ? run_passes(form, passes, attempt, observer) : compiled;
+        }
+        if (!tight) tight = attempt;
       } catch (const DiagnosticError& error) {
         if (error.diagnostic().code != Code::Capacity) throw;
         overflow = error;
       }
     }
+    if (tight) return run_passes(form, passes, *tight, observer);
   }
   throw DiagnosticError(overflow.value());
 }

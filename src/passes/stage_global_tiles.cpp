@@ -101,7 +101,26 @@ class Stager {
     return true;
   }
 
+  /// A Map that only moves aligned rows between GM and UB needs no scratch. With manual flags it has to stay vector
+  /// work.
+  bool emit_as_plain_copy(const Map& map) {
+    if (map.value.kind() != ExprKind::Load || w_.has_manual_sync()) return false;
+    const std::optional<Box> to = box_of(w_.kernel, map, map.target);
+    const std::optional<Box> from = box_of(w_.kernel, map, {map.value->buffer, map.value->args});
+    if (!to || !from || to->at != from->at || is_global(map.target.buffer) == is_global(map.value->buffer))
+      return false;
+    const Region& local = is_global(map.target.buffer) ? from->region : to->region;
+    const Buffer& buffer = w_.kernel[local.buffer];
+    const auto is_whole_blocks = [&](const Expr& e) { return w_.bounds.is_multiple(e, block_elements(buffer.dtype)); };
+    if (to->at.empty() || !local.extents.back().defined() || !is_whole_blocks(local.origin.back()) ||
+        !is_whole_blocks(buffer.shape.back()))
+      return false;
+    w_.copy(to->region, from->region, flags_);
+    return true;
+  }
+
   void stage(const Map& map) {
+    if (emit_as_plain_copy(map)) return;
     std::vector<Element> accesses = tile_loads(map);
     const bool stores_boxes = !is_global(map.target.buffer) || box_of(w_.kernel, map, map.target);
     const bool loads_boxes =
@@ -168,6 +187,17 @@ std::set<BufferId> written_unseen(const Kernel& kernel, bool hides_cache) {
   return written;
 }
 
+/// The tensors that Maps refer to more than once.
+std::set<BufferId> revisited_by_maps(const Kernel& kernel) {
+  std::set<BufferId> seen;
+  std::set<BufferId> again;
+  for_each_reference_in(kernel.body, [&](const Stmt& stmt, const Reference& r) {
+    const BufferId root = kernel.root(r.buffer);
+    if (stmt.as<Map>() != nullptr && kernel.mem(root) == Mem::GM && !seen.insert(root).second) again.insert(root);
+  });
+  return again;
+}
+
 /// Drops the scalar unit's cached lines before it reads one of these tensors.
 void refresh_scalar_reads(Kernel& kernel, const Options& options, const std::set<BufferId>& written) {
   lower_each(kernel, options, [&](Stmt& stmt, Writer& w) {
@@ -185,6 +215,7 @@ void stage_global_tiles(Kernel& kernel, Context& context) {
   const bool hides_cache = kernel.dialect == Dialect::Npuir;
   const std::set<BufferId> written = written_unseen(kernel, hides_cache);
   const std::set<BufferId> once = written_once(kernel);
+  const std::set<BufferId> revisited = revisited_by_maps(kernel);
   lower_each(kernel, context.options, [&](Stmt& stmt, Writer& w) {
     Stager stager(w, once);
     if (const auto* store = stmt.as<Store>();
@@ -196,6 +227,10 @@ void stage_global_tiles(Kernel& kernel, Context& context) {
     if (map != nullptr && stager.emit_as_cube_copy(*map)) return true;
     if (map == nullptr || (!stager.is_global(map->target.buffer) && stager.tile_loads(*map).empty())) return false;
     stager.stage(*map);
+    // A script's own flags cannot come between the statements of one parallel loop.
+    if (w.has_manual_sync() && revisited.contains(kernel.root(map->target.buffer))) {
+      w.instr(Op::PipeBarrier, {}, {{barrier::kPipe, choice(Pipe::All)}});
+    }
     return true;
   });
   if (!written.empty()) refresh_scalar_reads(kernel, context.options, written);

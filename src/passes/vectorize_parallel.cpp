@@ -255,6 +255,10 @@ void vectorize_parallel(Kernel& kernel, Context& context) {
   for_each_stmt(kernel.body, [&](Stmt& stmt) {
     auto* loop = stmt.as<For>();
     if (loop == nullptr || loop->kind != LoopKind::Parallel) return;
+    // A script cannot put flags inside the loop, and strict mode orders only what has one location.
+    if (context.options.strict && !kernel.switches.contains(Switch::AutoSync)) {
+      for_each_stmt(loop->body, [&](Stmt& inner) { inner.loc = stmt.loc; });
+    }
     if (!trips_are_independent(kernel, bounds, *loop)) loop->kind = LoopKind::Serial;
   });
   vectorize(kernel.body, kernel, bounds, context.options);

@@ -20,6 +20,7 @@ DIALECTS = ("ascendc", "expert", "developer")
 FLOATS = ("float16", "float32", "bfloat16")
 INTEGERS = ("int8", "uint8", "int16", "int32", "int64")
 DTYPES = (*FLOATS, *INTEGERS, "bool")
+AUTO_SYNC = tilelang.PassConfigKey.TL_ASCEND_AUTO_SYNC
 AUTOMATIC = {key: True for key in tilelang.PassConfigKey if key.name.startswith("TL_ASCEND_")}
 
 
@@ -55,8 +56,10 @@ class Kernel:
     dialect: str
     body: str
     arguments: dict  # tensors and int32 scalars, by name
-    grid: str = ""  # `T.Kernel(...) as ...`; by default one vector core
+    blocks: str | int = 1
     shapes: dict = field(default_factory=dict)  # of the tensors whose shape is written with the symbols M, N and K
+    threads: int = 1  # this and the next concern only the Ascend C dialect
+    auto_sync: bool = True
 
     def source(self):
         params = (
@@ -65,9 +68,11 @@ class Kernel:
             else f'{name}: T.Tensor({self.shapes.get(name, tuple(value.shape))}, "{name_of(value.dtype)}")'
             for name, value in self.arguments.items()
         )
-        alone = "1, threads=1, is_npu=True) as cid" if self.dialect == "ascendc" else "1, is_npu=True) as (cid, _)"
+        cores = (
+            f"threads={self.threads}, is_npu=True) as cid" if self.dialect == "ascendc" else "is_npu=True) as (cid, _)"
+        )
         body = textwrap.indent(textwrap.dedent(self.body).strip("\n"), " " * 8)
-        return f"@T.prim_func\ndef main({', '.join(params)}):\n    with {self.grid or 'T.Kernel(' + alone}:\n{body}\n"
+        return f"@T.prim_func\ndef main({', '.join(params)}):\n    with T.Kernel({self.blocks}, {cores}:\n{body}\n"
 
     def compile(self):
         source = self.source()
@@ -76,7 +81,7 @@ class Kernel:
         names = {"T": T, **{name: T.symbolic(name) for name in "MNK"}}
         exec(compile(source, file, "exec"), names)
         if self.dialect == "ascendc":
-            return tilelang.compile(names["main"], pass_configs=AUTOMATIC)
+            return tilelang.compile(names["main"], pass_configs=AUTOMATIC | {AUTO_SYNC: self.auto_sync})
         with mock.patch.dict(os.environ, TILELANG_ASCEND_MODE=self.dialect):
             return tilelang.compile(names["main"], target="npuir")
 
@@ -85,7 +90,8 @@ class Kernel:
         values = {name: x if isinstance(x, int) else x.clone().npu() for name, x in self.arguments.items()}
         with using(Session(Options(threads=1, **options), quiet=True)) as session:
             self.compile()(*values.values())
-        assert [str(d) for d in session.diagnostics if d.code != "portability"] == []
+        reported = [str(d) for d in session.diagnostics if d.code != "portability"]
+        assert not reported, "\n".join(reported)
         return {name: x.cpu() for name, x in values.items() if not isinstance(x, int)}
 
     def fault(self, expected, **options):
@@ -101,6 +107,11 @@ class Kernel:
                 at = tuple(wrong[0].tolist())
                 return f"{len(wrong)} wrong in {name}: {got[at].item()} at {at} should be {wanted[at].item()}"
         return None
+
+    def check_both_doors(self):
+        through_ir, native = self.run(), self.run(via="ascendc")
+        for name, result in through_ir.items():
+            assert torch.equal(result.view(torch.uint8), native[name].view(torch.uint8)), f"{name} of\n{self.source()}"
 
     def check(self, expected, **options):
         if fault := self.fault(expected, **options):

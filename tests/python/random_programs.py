@@ -14,7 +14,9 @@ from generated import DTYPES, FLOATS, INTEGERS, Kernel, alloc, any_numbers, name
 LANES = (1, 2, 3, 5, 8, 13, 16, 24, 31, 32, 33, 48, 64, 65, 100, 128, 130, 256, 300)
 ROWS = (1, 2, 3, 4, 7, 8, 9, 16, 17)
 NUMBERS = (*FLOATS, *INTEGERS)
-UB_BUDGET = 100_000
+LARGE_ROWS = (33, 100, 255, 256, 270)
+LARGE_LANES = (1000, 2048, 4100, 16_400)
+UB_BUDGET = 150_000
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,14 @@ def indented(lines):
 
 
 class Program:
-    """Buffers, and steps on them. `t3` is in UB, starts as the tensor `T3` and ends there; `g3` is in GM."""
+    """Buffers, and steps on them. `t3` is in UB, starts as the tensor `T3` and ends in `R_t3`; `g3` is in GM."""
 
-    def __init__(self, rng, dialect):
+    def __init__(self, rng, dialect, *, large=False, manual=False, threads=1):
         self.rng = rng
         self.dialect = dialect
+        self.large = large
+        self.manual = manual  # the script has barriers of its own, and the compiler orders only what it added
+        self.threads = threads
         self.buffers = {}
         self.scalars = {}
         self.steps = []
@@ -74,10 +79,11 @@ class Program:
     def shape(self, rank=None, dynamic=0.15, elements=1200):
         rank = rank or self.rng.choice([1, 2, 2, 2, 3])
         while True:
-            sizes = [*(self.rng.choice(ROWS) for _ in range(rank - 1)), self.rng.choice(LANES)]
+            rows, lanes = ROWS + LARGE_ROWS * self.large, LANES + LARGE_LANES * self.large
+            sizes = [*(self.rng.choice(rows) for _ in range(rank - 1)), self.rng.choice(lanes)]
             if self.chance(0.1):
                 sizes.reverse()
-            if math.prod(sizes) <= elements:
+            if (elements * 2 < math.prod(sizes) <= elements * 14) if self.large else math.prod(sizes) <= elements:
                 return [self.extent(size, dynamic) for size in sizes]
 
     def offset(self):
@@ -96,6 +102,8 @@ class Program:
 
     def buffer(self, dtype, sizes, prefix="t", exact=False):
         """A buffer of at least these sizes, often one that other steps use."""
+        if self.threads == 2:
+            prefix = "t"  # both cores would update what is in GM
 
         def fits(name, values):
             if name in self.reserved or name[0] != prefix or name_of(values.dtype) != dtype:
@@ -135,9 +143,12 @@ class Program:
         yield
         self.reserved = outer
 
+    def barrier(self):
+        return [("T.barrier_all()", "pass")] * self.manual
+
     def statement(self, kinds, depth=0):
         if depth >= 2 or self.chance(0.75):
-            return self.rng.choice(kinds)(self)
+            return self.rng.choice(kinds)(self) + self.barrier()
 
         def body():
             return indented([line for _ in range(self.rng.randint(1, 2)) for line in self.statement(kinds, depth + 1)])
@@ -153,10 +164,12 @@ class Program:
         return lines
 
     def add_steps(self, kinds, count):
-        for _ in range(count):
+        for _ in range(4 * count):
             self.steps.append(self.statement(kinds))
             if self.ub_bytes() > UB_BUDGET:
                 self.steps.pop()
+            if len(self.steps) == count:
+                return
 
     def text(self, side):
         return "\n".join(line if isinstance(line, str) else line[side] for step in self.steps for line in step)
@@ -175,16 +188,17 @@ class Program:
         lines = [
             *(f'{name} = {alloc(self.dialect)}({tuple(x.shape)}, "{name_of(x.dtype)}")' for name, x in tiles.items()),
             *(f"T.copy({name.upper()}, {name})" for name in tiles),
+            *(line for line, _ in self.barrier()),
             self.text(0) or "pass",
-            *(f"T.copy({name}, {name.upper()})" for name in tiles),
+            *(f"T.copy({name}, R_{name})" for name in tiles),
         ]
         state = {name: x.clone() for name, x in buffers.items()}
         exec(self.text(1), {"T": EagerLanguage(), **state, **scalars})
-
-        def as_tensors(values):
-            return {name.upper() if name in tiles else name: x for name, x in values.items()}
-
-        return Kernel(self.dialect, "\n".join(lines), as_tensors(buffers) | scalars), as_tensors(state)
+        inputs = {name.upper() if name in tiles else name: x for name, x in buffers.items()}
+        outputs = {f"R_{name}": x.new_zeros(x.shape) for name, x in tiles.items()}
+        kernel = Kernel(self.dialect, "\n".join(lines), inputs | outputs | scalars, threads=self.threads)
+        kernel.auto_sync = not self.manual
+        return kernel, {f"R_{name}" if name in tiles else name: x for name, x in state.items()}
 
     def check(self, **options):
         """A failure shows only the steps that it needs."""

@@ -23,13 +23,6 @@ def odd_size(rng, most):
     return size if rng.random() < 0.4 else max(size // 16 * 16 + rng.choice([-1, 0, 0, 1]), 1)
 
 
-def blocks(dialect, count):
-    """One vector core to a block."""
-    if dialect == "ascendc":
-        return f"T.Kernel({count}, threads=1, is_npu=True) as cid"
-    return f"T.Kernel({count}, is_npu=True) as (cid, _)"
-
-
 def maybe_symbolic(rng, **sizes):
     return [name if rng.random() < 0.4 else size for name, size in sizes.items()]
 
@@ -71,7 +64,7 @@ def tiled_elementwise(rng, dialect):
         dialect,
         "\n".join(head + [f"    {line}" for line in work]),
         {"X": x, "B": bias, "Y": torch.zeros(rows, columns, dtype=bias.dtype)},
-        blocks(dialect, f"T.ceildiv({m}, {height})"),
+        f"T.ceildiv({m}, {height})",
         {"X": f"({m}, {n})", "B": f"({n},)", "Y": f"({m}, {n})"},
     )
     return kernel, {"Y": torch.maximum(x.to(bias.dtype), bias)}
@@ -239,9 +232,9 @@ class Product:
         lines = [*self.lines(), *ending, tile_copy(self.dialect, "C", result, *self.place, store=True)]
         shapes = {name: "({}, {})".format(*self.operand(index)[2]) for index, name in enumerate("AB")}
         shapes["C"] = f"({self.m}, {self.columns})"
-        grid = blocks(self.dialect, f"T.ceildiv({self.m}, {self.height})").replace("threads=1", f"threads={threads}")
+        blocks = f"T.ceildiv({self.m}, {self.height})"
         arguments = {**self.inputs, **more, "C": torch.zeros_like(answer)}
-        return Kernel(self.dialect, "\n".join(lines), arguments, grid, shapes), {"C": answer}
+        return Kernel(self.dialect, "\n".join(lines), arguments, blocks, shapes, threads), {"C": answer}
 
 
 def plain_product(rng, dialect):
@@ -319,9 +312,8 @@ def test_vector_work_between_products(seed):
             {gemm}(p, v, o, {init}=t == 0)
         T.copy(o, O[cid * {m}, 0])"""
     answer = (q.float() @ k.float().T).tril() @ v.float()
-    grid = blocks(dialect, count).replace("threads=1", f"threads={rng.choice([1, 2])}")
     arguments = {"Q": q, "Keys": k, "V": v, "O": torch.zeros_like(answer)}
-    Kernel(dialect, body, arguments, grid).check({"O": answer}, **options)
+    Kernel(dialect, body, arguments, count, threads=rng.choice([1, 2])).check({"O": answer}, **options)
 
 
 @seeds(15)
@@ -341,3 +333,16 @@ def test_buffers_that_fit_only_by_sharing(seed):
         values.append(eval(form.format("a", "b"), {"T": torch, "a": values[-1], "b": values[other]}))
     lines += [f"    T.copy(t{count - 1}, Y[k * {rows}, 0])"]
     Kernel(dialect, "\n".join(lines), {"X": x, "Y": torch.zeros_like(x)}).check({"Y": values[-1]}, **options)
+
+
+@seeds(3)
+def test_both_doors_give_the_same_bits(seed):
+    rng, dialect, _ = start(seed)
+    families = [
+        lambda: fused_product(rng, DIALECTS[seed % 2 * 2]),
+        lambda: reduction(rng, dialect),
+        lambda: top_k(rng),
+        lambda: plain_product(rng, dialect),
+        lambda: tiled_elementwise(rng, dialect),
+    ]
+    families[seed % len(families)]()[0].check_both_doors()

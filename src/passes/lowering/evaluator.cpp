@@ -58,6 +58,18 @@ Expr shift_count(const Expr& count) {
   return size_of(dtype) == 2 ? min(reduced, constant(dtype, 16)) : reduced;
 }
 
+bool narrows_wide_load(const Kernel& kernel, const Expr& cast) {
+  const Expr& source = cast[0];
+  return source.kind() == ExprKind::Load && kernel.mem(source->buffer) == Mem::UB && size_of(source.dtype()) == 8 &&
+         is_integer(cast.dtype()) && size_of(cast.dtype()) < 8;
+}
+
+/// Such a cast wraps, so it needs only the low half of each element.
+Expr from_low_half(Kernel& kernel, const Expr& narrowing) {
+  const BufferId halves = flat_view(kernel, narrowing[0]->buffer, DType::I32);
+  return cast(narrowing.dtype(), kernel.read(element_at(kernel, halves, narrowing[0]->args.back() * 2)));
+}
+
 /// An operation of tile IR that plain scalar arithmetic can stand in for.
 std::optional<Expr> in_plain_arithmetic(const Expr& expr) {
   const Expr one = constant(expr.dtype(), 1);
@@ -145,11 +157,15 @@ void Evaluator::store(BufferId buffer, const Expr& offset, const Expr& value) {
   }
 }
 
-Rows Evaluator::tile(const Expr& expr, const Target& into) {
+std::optional<Rows> Evaluator::find_known(const Expr& expr) const {
   const auto entry = std::find_if(known_.begin(), known_.end(), [&](const auto& known) { return known.first == expr; });
-  const bool is_new = entry == known_.end();
-  Rows rows = is_new ? compute(expr, into) : entry->second;
-  if (is_new && !into) known_.emplace_back(expr, rows);
+  return entry == known_.end() ? std::nullopt : Target(entry->second);
+}
+
+Rows Evaluator::tile(const Expr& expr, const Target& into) {
+  const Target known = find_known(expr);
+  Rows rows = known ? *known : compute(expr, into);
+  if (!known && !into) known_.emplace_back(expr, rows);
   if (!into || rows.same_place(*into)) return rows;
   move(*into, rows);
   return *into;
@@ -183,18 +199,36 @@ Rows Evaluator::operation(const Expr& expr, const Target& into) {
   }
   if (is_composite(expr.kind())) return tile(expand_composite(expr, sharing()), into);
   switch (expr.kind()) {
-    case ExprKind::Var: {
-      if (dtype != DType::I32) return by_scalar_loops(expr, into);
-      Rows indices = destination(dtype, into);
-      emit_lanewise(w_, Op::CreateVecIndex, {indices}, shape_, {{vec::kScalar, 0}});
-      return indices;
-    }
+    case ExprKind::Var: return count_from(0, into);
     case ExprKind::Select: return choose(expr, into);
     case ExprKind::Cast: return convert(expr, into);
     case ExprKind::MulAdd: return multiply_add(expr, into);
     case ExprKind::Neg: return tile(expr[0] * constant(dtype, -1), into);
     default: return arithmetic(expr, into);
   }
+}
+
+Rows Evaluator::count_from(const Expr& first, const Target& into) {
+  Rows indices = destination(DType::I32, into);
+  emit_lanewise(w_, Op::CreateVecIndex, {indices}, shape_, {{vec::kScalar, first}});
+  return indices;
+}
+
+/// Whether computing `expr` would take a new temporary of the tile's whole size.
+bool Evaluator::takes_temporary(const Expr& expr) const {
+  const bool is_whole_tile = uses(expr, lane_) && (!row_ || uses(expr, *row_));
+  const bool may_lie_elsewhere =
+      expr.kind() == ExprKind::Load || expr.kind() == ExprKind::Bitcast || expr.kind() == ExprKind::Select;
+  return is_whole_tile && !may_lie_elsewhere && !find_known(expr);
+}
+
+/// The last operand to be computed for a result that goes `into` some rows. It can wait in those very rows.
+Rows Evaluator::operand(const Expr& expr, const Target& into, const Target& other_operand) {
+  const auto root = [&](const Rows& rows) { return w_.kernel.root(rows.buffer); };
+  // A pinned buffer may overlap any other.
+  const bool is_free =
+      into && !w_.kernel[root(*into)].address && !(other_operand && root(*other_operand) == root(*into));
+  return tile(expr, is_free && takes_temporary(expr) ? into : std::nullopt);
 }
 
 Rows Evaluator::arithmetic(const Expr& expr, const Target& into) {
@@ -232,8 +266,9 @@ std::optional<Rows> Evaluator::with_scalar(const Expr& expr, const Target& into)
   const size_t last = instructions.commutes && is_uniform(expr[0]) ? 0 : 1;
   if (!is_uniform(expr[last])) return std::nullopt;
   const bool shifts = expr.kind() == ExprKind::Shl || expr.kind() == ExprKind::Shr;
-  const Rows source = tile(expr[1 - last]);
   const Expr scalar = w_.let("scalar", scalarised(shifts && expr != named_ ? shift_count(expr[last]) : expr[last]));
+  if (expr.kind() == ExprKind::Add && expr[1 - last] == w_.kernel.read(lane_)) return count_from(scalar, into);
+  const Rows source = operand(expr[1 - last], into);
   Rows result = destination(expr.dtype(), into);
   emit_lanewise(w_, *instructions.with_scalar, {result, source}, shape_, {{vec::kScalar, scalar}});
   return result;
@@ -245,10 +280,13 @@ std::optional<Rows> Evaluator::on_tiles(const Expr& expr, const Target& into) {
   // Bitwise instructions see any integer as 16-bit words.
   const bool by_words = takes(op, DType::U16) && !takes(op, dtype);
   if (!by_words && !takes(op, dtype)) return std::nullopt;
-  std::vector<Rows> operands;
-  for (const Expr& operand : expr->args) operands.push_back(tile(operand));
-  Rows result = destination(dtype, !by_words || is_whole_words(dtype) ? into : std::nullopt);
-  operands.insert(operands.begin(), result);
+  const Target place = !by_words || is_whole_words(dtype) ? into : std::nullopt;
+  std::vector<Rows> operands(expr->args.size() + 1);
+  const size_t last = expr->args.size() == 2 && !takes_temporary(expr[0]) ? 1 : 0;
+  Target other;
+  if (expr->args.size() == 2) other = operands[2 - last] = tile(expr[1 - last]);
+  operands[1 + last] = operand(expr[last], place, other);
+  Rows result = operands[0] = destination(dtype, place);
   if (by_words) {
     for (Rows& rows : operands) rows = reinterpreted(w_.kernel, rows, DType::U16);
   }
@@ -284,15 +322,9 @@ Rows Evaluator::convert(const Expr& expr, const Target& into) {
     }
     if (is_integer(to)) rounding = Rounding::None;
   }
-  if (!rounding && size_of(from) == 8 && is_integer(to) && size_of(to) < 8 && expr[0].kind() == ExprKind::Load &&
-      w_.kernel.mem(expr[0]->buffer) == Mem::UB) {
-    // Wrapping needs only the low half of each element.
-    const Element low =
-        element_at(w_.kernel, flat_view(w_.kernel, expr[0]->buffer, DType::I32), expr[0]->args.back() * 2);
-    return tile(cast(to, w_.kernel.read(low)), into);
-  }
   if (!rounding) {
-    const std::optional<Expr> steps = expand_cast(expr);
+    const std::optional<Expr> steps =
+        narrows_wide_load(w_.kernel, expr) ? from_low_half(w_.kernel, expr) : expand_cast(expr);
     return steps ? tile(*steps, into) : by_scalar_loops(expr, into);
   }
   Rows source = tile(expr[0]);

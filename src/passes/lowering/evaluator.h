@@ -30,6 +30,10 @@ class Evaluator {
   Rows tile(const ir::Expr& expr, const Target& into = {});
   Rows compute(const ir::Expr& expr, const Target& into);
   Rows operation(const ir::Expr& expr, const Target& into);
+  std::optional<Rows> find_known(const ir::Expr& expr) const;
+  bool takes_temporary(const ir::Expr& expr) const;
+  Rows operand(const ir::Expr& expr, const Target& into, const Target& other_operand = {});
+  Rows count_from(const ir::Expr& first, const Target& into);
   Rows arithmetic(const ir::Expr& expr, const Target& into);
   std::optional<ir::Expr> simpler_form(const ir::Expr& expr);
   std::optional<Rows> with_scalar(const ir::Expr& expr, const Target& into);
@@ -58,6 +62,7 @@ class Evaluator {
   // Conditions: evaluator_masks.cpp. A mask has one bit for each element of a temporary, padding included.
   ir::BufferId mask(const ir::Expr& condition);
   ir::BufferId compare(const ir::Expr& comparison);
+  std::optional<ir::Expr> by_difference(const ir::Expr& comparison) const;
   Rows choose(const ir::Expr& selection, const Target& into);
   Rows dense(const ir::Expr& expr, int64_t readable);
   bool is_dense(const Rows& rows) const;

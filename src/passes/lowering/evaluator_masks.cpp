@@ -1,3 +1,4 @@
+#include "ir/walk.h"
 #include "passes/analysis/layout.h"
 #include "passes/lowering/evaluator.h"
 #include "support/arithmetic.h"
@@ -52,6 +53,16 @@ BufferId Evaluator::compare(const Expr& comparison) {
   return bits;
 }
 
+/// A comparison of a row with a column, as of a causal mask's indices. Compare needs both as whole tiles, whereas a
+/// subtraction broadcasts; and the difference of two finite floats has the right sign.
+std::optional<Expr> Evaluator::by_difference(const Expr& comparison) const {
+  const auto is_line = [&](const Expr& e) {
+    return row_ && uses(e, *row_) != uses(e, lane_) && is_exact_in_float(e, w_.bounds);
+  };
+  if (!is_line(comparison[0]) || !is_line(comparison[1])) return std::nullopt;
+  return apply(comparison.kind(), {cast(DType::F32, comparison[0]) - cast(DType::F32, comparison[1]), 0});
+}
+
 BufferId Evaluator::mask(const Expr& condition) {
   const ExprKind kind = condition.kind();
   const auto is_nonzero = [&](const Expr& value) {
@@ -65,10 +76,12 @@ BufferId Evaluator::mask(const Expr& condition) {
   if (is_uniform(condition)) return by_scalar_unit();
 
   if (is_comparison(kind)) {
+    if (const std::optional<Expr> other = by_difference(condition)) return mask(*other);
     if (kind != ExprKind::Ne && compares(condition[0].dtype(), compare_mode(kind, false))) return compare(condition);
-    const std::optional<Expr> other = expand_comparison(condition, sharing());
+    const std::optional<Expr> other = expand_comparison(condition, w_.bounds, sharing());
     return other ? mask(*other) : by_scalar_unit();
   }
+  if (kind == ExprKind::Not && condition[0].kind() == ExprKind::Not) return mask(condition[0][0]);
   if (kind == ExprKind::Cast) return is_nonzero(condition[0]);
   if (kind == ExprKind::Load) return is_nonzero(bitcast(DType::U8, condition));
   const bool combines =
@@ -79,10 +92,8 @@ BufferId Evaluator::mask(const Expr& condition) {
   for (const Expr& part : condition->args) operands.push_back({flat_view(w_.kernel, mask(part), DType::U16), {0}});
   const BufferId bits = w_.scratch("mask", DType::U8, {mask_bits() / 8});
   operands.insert(operands.begin(), {flat_view(w_.kernel, bits, DType::U16), {0}});
-  w_.instr(kind == ExprKind::Not   ? Op::Not
-           : kind == ExprKind::And ? Op::And
-                                   : Op::Or,
-           operands, {{vec::kMask, mask_bits() / 16}});
+  const Op binary = kind == ExprKind::And ? Op::And : Op::Or;
+  w_.instr(kind == ExprKind::Not ? Op::Not : binary, operands, {{vec::kMask, mask_bits() / 16}});
   return bits;
 }
 

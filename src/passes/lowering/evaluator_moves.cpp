@@ -87,8 +87,10 @@ Rows Evaluator::gather(const Expr& load, const Target& into) {
   });
   if (!ascends || w_.bounds.range(base.to_expr()).min < 0) along_row.add(std::exchange(base, {}));
 
-  const Expr bytes = along_row.to_expr() * size_of(dtype);
-  const Rows offsets = reinterpreted(w_.kernel, tile(bytes), DType::U32);
+  Linear bytes;
+  bytes.add(along_row, size_of(dtype));
+  const Expr scaled = along_row.terms.size() == 1 ? bytes.to_expr() : along_row.to_expr() * size_of(dtype);
+  const Rows offsets = reinterpreted(w_.kernel, tile(scaled), DType::U32);
   const Expr base_bytes = scalarised(base.to_expr() * size_of(dtype));
   const bool overlaps = into && w_.kernel.root(into->buffer) == w_.kernel.root(load->buffer);
   Rows result = destination(dtype, overlaps ? std::nullopt : into);

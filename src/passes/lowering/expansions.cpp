@@ -176,6 +176,7 @@ std::optional<Expr> expand_cast(const Expr& expr) {
   if (from == Bool) return select(x, constant(to, 1), constant(to, 0));
   if (is_integer(from) && is_integer(to)) return integer_cast(to, x);
   if (size_of(from) == 1) return cast(to, cast(F16, x), rounding);
+  if (from == U16) return cast(to, cast(I32, x), rounding);
   if (from == to) return cast(to, cast(F32, cast(F32, x), rounding));
   if (from != F32 && direct_cast(from, F32, Rounding::None)) return cast(to, cast(F32, x), rounding);
   if (from == F32 && size_of(to) == 1) {
@@ -232,12 +233,18 @@ std::optional<Expr> expand_division(const Expr& expr, const Bounds& bounds, cons
   return is_quotient ? quotient : x - quotient * divisor;
 }
 
-std::optional<Expr> expand_comparison(const Expr& expr, const Share& share) {
+bool is_exact_in_float(const Expr& expr, const Bounds& bounds) {
+  constexpr int64_t kLargest = 1 << 24;
+  const Range values = bounds.range(expr);
+  return expr.dtype() == I32 && values.min >= -kLargest && values.max <= kLargest;
+}
+
+std::optional<Expr> expand_comparison(const Expr& expr, const Bounds& bounds, const Share& share) {
   const ExprKind kind = expr.kind();
   const DType dtype = expr[0].dtype();
   // The instruction's NE is false for NaN.
   if (kind == ExprKind::Ne) return negation(equal(expr[0], expr[1]));
-  if (size_of(dtype) <= 2 && dtype != U16) {
+  if (size_of(dtype) <= 2 || (is_exact_in_float(expr[0], bounds) && is_exact_in_float(expr[1], bounds))) {
     return apply(kind, converted(expr->args, [&](const Expr& e) { return cast(size_of(dtype) == 1 ? F16 : F32, e); }));
   }
   if (dtype != I32) return std::nullopt;

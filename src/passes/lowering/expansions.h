@@ -12,8 +12,7 @@ namespace jumar::passes {
 /// Computes a value once and returns a cheap expression for it.
 using Share = std::function<ir::Expr(const ir::Expr&)>;
 
-/// Sigmoid, tanh, erf, sine, cosine and power. Computed in float32, to within a few units in the last place or, for
-/// erf, 2e-7; sine and cosine keep that for arguments up to about 1e4.
+/// Sigmoid, tanh, erf, sine, cosine and power, which are computed in float32. docs/language.md gives their errors.
 constexpr bool is_composite(ir::ExprKind kind) { return kind >= ir::ExprKind::Sigmoid && kind <= ir::ExprKind::Pow; }
 ir::Expr expand_composite(const ir::Expr& expr, const Share& share);
 
@@ -30,7 +29,10 @@ std::optional<ir::Expr> expand_arithmetic(const ir::Expr& expr, const Share& sha
 /// An integer quotient or remainder of a value that is never negative; none if only scalar code can do it.
 std::optional<ir::Expr> expand_division(const ir::Expr& expr, const Bounds& bounds, const Share& share);
 
+/// Whether `expr` is an int32 that float32 holds exactly.
+bool is_exact_in_float(const ir::Expr& expr, const Bounds& bounds);
+
 /// A comparison in terms of those that the vector unit makes exactly; none if only scalar code can do it.
-std::optional<ir::Expr> expand_comparison(const ir::Expr& expr, const Share& share);
+std::optional<ir::Expr> expand_comparison(const ir::Expr& expr, const Bounds& bounds, const Share& share);
 
 }  // namespace jumar::passes
