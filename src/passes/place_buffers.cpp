@@ -91,7 +91,9 @@ class Placer {
     return std::all_of(use.copied_from.begin(), use.copied_from.end(), [&](BufferId source) {
       const Usage& other = usage_.at(source);
       if (kernel_[source].mem) return kernel_[source].mem == Mem::L1;
-      return !other.by_vector && !other.as_result && kernel_[source].dtype == kernel_[buffer].dtype;
+      const bool from_gm = std::all_of(other.copied_from.begin(), other.copied_from.end(),
+                                       [&](BufferId origin) { return kernel_[origin].mem == Mem::GM; });
+      return from_gm && !other.by_vector && !other.as_result && kernel_[source].dtype == kernel_[buffer].dtype;
     });
   }
 
