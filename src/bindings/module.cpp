@@ -2,6 +2,8 @@
 
 NB_MODULE(_core, module) {
   using namespace jumar::bindings;
+  // A script may keep a kernel where Python never frees it at exit, and nanobind would print a page about that.
+  nanobind::set_leak_warnings(false);
   bind_diagnostics(module);
   bind_chips(module);
   bind_instructions(module);

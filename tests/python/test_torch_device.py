@@ -169,8 +169,8 @@ def test_only_the_card_multiplies_mixed_float_types():
     with pytest.raises(RuntimeError):
         a.half() @ b
     result = a.half().npu() @ b.npu()
-    assert (result.dtype, result.is_npu) == (torch.float32, True)
-    assert torch.equal(result.cpu(), a.half().float() @ b)
+    assert (result.dtype, result.is_npu) == (torch.float16, True)
+    assert torch.equal(result.cpu(), (a.half().float() @ b).half())
 
 
 def test_only_the_card_wraps_an_assigned_integer():

@@ -67,18 +67,17 @@ def _wide_type(func: Any, operands: list[Tensor]) -> torch.dtype | None:
     return None
 
 
-def _promoted(func: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
-    """The card multiplies matrices of two float types in the type that holds both. The CPU refuses to."""
+def _mixes_floats_on_card(func: Any, args: tuple[Any, ...]) -> bool:
     floats = [arg for arg in args if isinstance(arg, Tensor) and arg.is_floating_point()]
-    if func not in _PLAIN or len(floats) != 2 or floats[0].dtype == floats[1].dtype or not any(map(is_on_npu, floats)):
-        return args
-    common = torch.promote_types(floats[0].dtype, floats[1].dtype)
-    return tuple(arg.to(common) if isinstance(arg, Tensor) else arg for arg in args)
+    return func in _PLAIN and len(floats) == 2 and floats[0].dtype != floats[1].dtype and any(map(is_on_npu, floats))
 
 
 def widened(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """`func(*args, **kwargs)` for one of `PRODUCTS`."""
-    args = _promoted(func, args)
+    if not kwargs and _mixes_floats_on_card(func, args):
+        # The CPU refuses this. The card computes in the type that holds both, and returns the first one's.
+        common = torch.promote_types(args[0].dtype, args[1].dtype)
+        return func(args[0].to(common), args[1].to(common)).to(args[0].dtype)
     inputs = {name: value for name, value in kwargs.items() if name not in ("out", "out_dtype")}
     operands = list(_tensors((*args, *inputs.values())))
     wide = _wide_type(func, operands) if operands else None
