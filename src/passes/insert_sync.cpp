@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "passes/analysis/bounds.h"
+#include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
 #include "passes/lowering/writer.h"
 #include "passes/passes.h"
@@ -44,7 +45,8 @@ class Synchroniser {
   void synchronise(Block& block, InFlight& state) {
     Block out;
     for (Stmt& stmt : block) {
-      for (const std::vector<Touch>& step : steps_of(stmt)) {
+      const Stmt* piece = instruction_in_pieces(stmt);
+      for (const std::vector<Touch>& step : steps_of(piece != nullptr ? *piece : stmt)) {
         await(step, state, out, stmt.loc, true);
         for (const Touch& touch : step) state[touch] = {};
       }
@@ -53,7 +55,7 @@ class Synchroniser {
         synchronise(branch->then_body, state);
         synchronise(branch->else_body, otherwise);
         merge(state, otherwise);
-      } else {
+      } else if (piece == nullptr) {
         for (Block* body : blocks_of(stmt)) synchronise_loop(stmt, *body, state, out);
       }
       append(std::move(stmt), state, out);
@@ -62,6 +64,24 @@ class Synchroniser {
   }
 
  private:
+  /// The instruction in a loop that lowering made to cover one tile piece by piece, or null. Its trips write different
+  /// bytes, so the loop counts as one access.
+  const Stmt* instruction_in_pieces(const Stmt& stmt) const {
+    const auto* loop = stmt.as<For>();
+    if (loop == nullptr || !kernel_[loop->var].is_hidden || loop->body.size() != 1 || has_load(loop->end))
+      return nullptr;
+    const Stmt* inner = loop->body[0].as<For>() != nullptr ? instruction_in_pieces(loop->body[0]) : loop->body.data();
+    const Instr* instr = inner != nullptr ? inner->as<Instr>() : nullptr;
+    if (instr == nullptr || instr->operands.empty() || !steps_of(*inner)[0].empty()) return nullptr;
+    const Element& dst = instr->operands[0];
+    const std::optional<Affine> walk = affine_in(dst.indices[0], {&loop->var, 1});
+    const bool reads_other_pieces =
+        std::any_of(instr->operands.begin(), instr->operands.end(), [&](const Element& other) {
+          return kernel_.root(other.buffer) == kernel_.root(dst.buffer) && other.indices != dst.indices;
+        });
+    return walk && walk->strides[0] != 0 && !reads_other_pieces ? inner : nullptr;
+  }
+
   /// The scalar unit's reads of a statement, and then what its instruction or store touches.
   std::array<std::vector<Touch>, 2> steps_of(const Stmt& stmt) const {
     std::array<std::vector<Touch>, 2> steps;
