@@ -176,9 +176,9 @@ class ReductionLowering {
     shape[axis] = width;
     const Region tile = w_.scratch_tile("folded", dtype_, shape);
 
-    std::vector<Region> first_parts;
     const int64_t parts = std::clamp<int64_t>(w_.bounds.range(length).min / width, 0, 2);
-    for (int64_t i = 0; i < parts; ++i) first_parts.push_back(slices(src, axis, i * width, width));
+    std::vector<Region> first_parts(parts);
+    for (int64_t i = 0; i < parts; ++i) first_parts[i] = slices(src, axis, i * width, width);
     parts > 0 ? deliver(tile, first_parts, false) : fill_with_identity(tile);
     w_.chunks(length - parts * width, width, [&](const Expr& first, const Expr& count) {
       deliver(slices(tile, axis, 0, count), {slices(src, axis, first + parts * width, count)}, true);

@@ -57,6 +57,7 @@ void lower_select(Writer& w, const Tile& tile) {
   const DType dtype = w.kernel[tile.regions[0].buffer].dtype;
   const Expr count = count_of(w, tile.regions[0]);
   std::vector<Element> operands;
+  operands.reserve(tile.regions.size());
   for (size_t i = 0; i < tile.regions.size(); ++i) {
     operands.push_back(i == 1 ? as_vector(w, tile.regions[i], DType::U8, 1).start() : tile.regions[i].start());
   }

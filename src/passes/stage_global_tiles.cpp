@@ -39,6 +39,11 @@ std::optional<Box> box_of(const Kernel& kernel, const Map& map, const Element& e
   return box;
 }
 
+bool is_always_read(const Expr& expr, const Expr& load) {
+  const auto last = is_lazy(expr.kind()) ? expr->args.begin() + 1 : expr->args.end();
+  return expr == load || std::any_of(expr->args.begin(), last, [&](const Expr& e) { return is_always_read(e, load); });
+}
+
 /// A single row or column as a region of rank 2.
 Region as_matrix(Region region) {
   for (auto extent = region.extents.rbegin(); extent != region.extents.rend() && region.shape().size() < 2; ++extent) {
@@ -67,13 +72,27 @@ class Stager {
     if (w_.kernel.dialect == Dialect::AscendC) flags_.insert(TileFlag::Clip);
   }
 
-  /// The GM loads of a Map that vary along its axes and are made whatever the data.
+  /// Whether a copy that is cut at the tensor's end can bring what a guarded load may want, whatever the guard says.
+  bool is_safe_if_clipped(const Map& map, const Element& source) const {
+    if (is_in_bounds(w_.kernel, w_.bounds, source.buffer, source.indices)) return true;
+    const std::optional<Box> box = box_of(w_.kernel, map, source);
+    if (!box) return false;
+    for (size_t axis = 0; axis < source.indices.size(); ++axis) {
+      const Expr& first = box->region.origin[axis];
+      const bool is_cut = box->region.extents[axis].defined();
+      if (w_.bounds.range(first).min < 0) return false;
+      if (!is_cut && !w_.bounds.proves(less(first, w_.kernel[source.buffer].shape[axis]))) return false;
+    }
+    return true;
+  }
+
+  /// The GM loads of a Map that vary along its axes and can be made whatever the data.
   std::vector<Element> tile_loads(const Map& map) const {
     std::vector<Element> found;
     const std::vector<VarId> vars = axis_vars(map);
     const std::function<void(const Expr&, bool)> search = [&](const Expr& expr, bool guarded) {
       if (expr.kind() == ExprKind::Load && is_global(expr->buffer) && uses_any(expr, vars) &&
-          (!guarded || is_in_bounds(w_.kernel, w_.bounds, expr->buffer, expr->args))) {
+          (!guarded || is_safe_if_clipped(map, {expr->buffer, expr->args}))) {
         found.push_back({expr->buffer, expr->args});
       }
       for (size_t i = 0; i < expr->args.size(); ++i) search(expr[i], guarded || (is_lazy(expr.kind()) && i > 0));
@@ -161,7 +180,7 @@ class Stager {
       const std::optional<Box> box = box_of(w_.kernel, map, source);
       if (!box || !contains(map.value, [&](const Expr& e) { return e == wanted; })) continue;
       const Region tile = w_.scratch_tile(w_.kernel[source.buffer].name, wanted.dtype(), box->region.shape());
-      w_.copy(tile, box->region, flags_);
+      w_.copy(tile, box->region, is_always_read(map.value, wanted) ? flags_ : EnumSet<TileFlag>{TileFlag::Clip});
       map.value = rewrite(map.value, [&](const Expr& e) { return e == wanted ? w_.read(tile, box->at) : e; });
     }
     if (!is_global(map.target.buffer)) return w_.emit(std::move(map));

@@ -37,6 +37,10 @@ def size_of(dtype):
     return getattr(torch, dtype).itemsize
 
 
+def bytes_of(tensor):
+    return tensor.flatten().clone(memory_format=torch.contiguous_format).view(torch.uint8)
+
+
 def whole_numbers(rng, shape, dtype, low=-3, high=3):
     """Small enough for sums and products to be exact in any order."""
     generator = torch.Generator().manual_seed(rng.getrandbits(32))
@@ -111,7 +115,7 @@ class Kernel:
     def check_both_doors(self):
         through_ir, native = self.run(), self.run(via="ascendc")
         for name, result in through_ir.items():
-            assert torch.equal(result.view(torch.uint8), native[name].view(torch.uint8)), f"{name} of\n{self.source()}"
+            assert torch.equal(bytes_of(result), bytes_of(native[name])), f"{name} of\n{self.source()}"
 
     def check(self, expected, **options):
         if fault := self.fault(expected, **options):

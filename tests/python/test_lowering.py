@@ -110,6 +110,7 @@ def test_int8_products_may_fill_only_the_first_rows():
         ("float32", "float32", "b[i] = a[i // 3] + a[i % 5]"),
         ("float16", "float16", "b[i + 3] = a[i]"),
         ("float32", "bool", "b[i] = a[i] > 0"),
+        ("float32", "float32", "b[i] = T.if_then_else(i < 50, X[i], 0)"),
     ],
 )
 def test_no_scalar_loop_is_needed(source, result, statement):
@@ -119,4 +120,4 @@ def test_no_scalar_loop_is_needed(source, result, statement):
         c = T.alloc_ub((128,), "{result}")
         for i in T.Parallel(101):
             {statement}"""
-    assert "SetValue" not in Kernel("expert", body, {"n": 0}).compile().get_kernel_source()
+    assert "SetValue" not in Kernel("expert", body, {"X": torch.zeros(50)}).compile().get_kernel_source()

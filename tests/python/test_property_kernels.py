@@ -45,6 +45,7 @@ def tiled_elementwise(rng, dialect):
     x, bias = whole_numbers(rng, (rows, columns), dtype, 0, 50), whole_numbers(rng, (columns,), to, 0, 50)
     where = (["r", "c"], (height, width), (m, n))
     loop = f"for i, j in T.Parallel({height}, {width}):"
+    guarded_load = f'T.if_then_else(r + i < {m} and c + j < {n}, X[r + i, c + j], T.cast(0, "{dtype}"))'
     if rng.random() < 0.3:
         guard = f"if r + i < {m} and c + j < {n}: " * (dialect != "ascendc" or rng.random() < 0.5)
         work = [loop, f'    {guard}Y[r + i, c + j] = T.max(T.cast(X[r + i, c + j], "{to}"), B[c + j])']
@@ -53,7 +54,7 @@ def tiled_elementwise(rng, dialect):
             f'x = {alloc(dialect)}(({height}, {width}), "{dtype}")',
             f'y = {alloc(dialect)}(({height}, {width}), "{to}")',
             f'b = {alloc(dialect)}(({width},), "{to}")',
-            tile_copy(dialect, "X", "x", *where),
+            *rng.choice([[tile_copy(dialect, "X", "x", *where)], [loop, f"    x[i, j] = {guarded_load}"]]),
             tile_copy(dialect, "B", "b", ["c"], [width], [n]),
             loop,
             f'    y[i, j] = T.max(T.cast(x[i, j], "{to}"), b[j])',

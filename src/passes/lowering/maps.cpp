@@ -9,6 +9,7 @@ using namespace ir;
 
 Exprs extents_of(const Axes& axes) {
   Exprs extents;
+  extents.reserve(axes.size());
   for (const Map::Axis& axis : axes) extents.push_back(axis.extent);
   return extents;
 }
@@ -20,6 +21,7 @@ void replace(Map& map, VarId var, const Expr& value) {
 
 Element scratch_per_point(Writer& w, std::string name, DType dtype, const Axes& axes) {
   Exprs at;
+  at.reserve(axes.size());
   for (const Map::Axis& axis : axes) at.push_back(w.kernel.read(axis.var));
   return element_in(w.scratch_tile(std::move(name), dtype, extents_of(axes)), at);
 }
