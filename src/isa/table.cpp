@@ -246,7 +246,7 @@ constexpr OpSpec kTable[] = {
            vector_fields({.masked = false, .sources = 0, .max_repeat = k12Bit}), kLaneSized),
     vector(Op::Gather, "vgather", "Gather", Form::Gather, kGatherOperands, gather_fields(), kLaneSized, VectorGather),
     vector(Op::Gatherb, "vgatherb", "Gatherb", Form::Gatherb, kGatherOperands,
-           vector_fields({.masked = false, .sources = 0, .max_block = k8Bit}), kLaneSized, VectorGather),
+           vector_fields({.masked = false, .sources = 0, .max_block = k8Bit}), {U16, U32}, VectorGather),
     vector(Op::GatherMask, "vgathermask", "GatherMask", Form::GatherMask, kDstSrc, gather_mask_fields(), kLaneSized,
            VectorHalfRate),
     vector(Op::Transpose, "vtranspose", "Transpose", Form::Transpose, kDstSrc, {}, {F16, I16, U16}),

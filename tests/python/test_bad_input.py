@@ -133,6 +133,11 @@ STATEMENTS = [
     ("bad-argument", "T.tile.topk(a, row, 8, 1000)", "64 elements, not 1000"),
     ("bad-argument", "row[0, 0] = 1", "takes 1 index, not 2"),
     ("bad-argument", "a[(cid, vid) * 2, 0] = 1", "unpack the tuple"),
+    ("bad-argument", "for i in T.serial(2**40): row[0] = 1", "1,099,511,627,776 trips"),
+    ("bad-argument", "for i in range(2**33, 0, -2): row[0] = 1", "4,294,967,296 trips"),
+    ("bad-argument", "for i, j in T.Parallel(2**16, 2**16): a[i, j] = 1", "4,294,967,296 trips"),
+    ("bad-argument", 'T.tile.fill(T.alloc_ub((16,), "int16"), 70000)', "from -32,768 to 32,767"),
+    ("bad-argument", "T.tile.init_sort_buf(row, 128, 128)", "64 32-bit words"),
     ("bad-argument", "for i in T.Pipelined(4, num_stages=-1): pass", "-1 stages"),
     ("unsupported-python", "a = a + b", "`T.tile.add`"),
     ("unsupported-python", "T.copy(2 * a[0, :], row)", "whole buffers or slices"),
@@ -149,6 +154,12 @@ NPUIR_STATEMENTS = [
     ("out-of-bounds", "T.copy(A[60:68, 0:64], a)", "1,792 bytes past the end of `A`"),
     ("illegal-path", "T.gather(a, b, S)", "`S` is in GM"),
     ("bad-argument", "T.gemm(l1, l1, l0c, size=[16])", "[m, k, n]"),
+    ("bad-argument", "T.gemm(l1, l1, l0c, size=[64, 128, 64])", "[64, 128] elements of `l1` [64, 64]"),
+    ("bad-argument", "T.gemm(l1[32, 0], l1, l0c, size=[48, 64, 64])", "past its end"),
+    ("bad-argument", 'T.vbrc(2**40, T.alloc_ub((8,), "int32"))', "1099511627776 does not fit"),
+    ("bad-argument", 'T.reduce(a, row, [0, 1], "max_with_index_left")', "one axis"),
+    ("bad-argument", 'T.reduce(a, T.alloc_ub((8, 1), "int32"), [1], "max_with_index_left")', "`indices=`"),
+    ("not-implemented", 'T.store_fixpipe(l0c, H, enable_nz2nd=True, pre_relu_mode="leaky_relu")', "slope"),
 ]
 
 

@@ -218,6 +218,12 @@ class Region(_Tile):
         view = self.buffer.view([simplify(size // row), *shape[1:]])
         return Region(view, (simplify(start // row), *[0] * (len(shape) - 1)), tuple(shape))
 
+    def read_as(self, dtype: str) -> Region:
+        """The same bytes from the same start, on one axis of another dtype."""
+        flat, old, new = self.flat(), self.buffer.itemsize, DTYPE_BYTES[dtype]
+        size, start, count = (simplify(x * old // new) for x in (*flat.buffer.shape, *flat.origin, *flat.shape))
+        return Region(self.buffer.view([size], dtype), (start,), (count,))
+
     def with_unit_axis(self, axis: int) -> Region:
         def inserted(items: tuple[Index, ...], item: int) -> tuple[Index, ...]:
             return (*items[:axis], item, *items[axis:])
@@ -237,3 +243,9 @@ Operand: TypeAlias = Region | Scalar
 
 def allocate(name: str, shape: Sequence[Index], dtype: str, memory: str | None, is_fragment: bool = False) -> Buffer:
     return Buffer(builder().allocate(name, dtype, nodes(shape), memory), name, dtype, tuple(shape), memory, is_fragment)
+
+
+def scratch_like(region: Region, role: str, dtype: str | None = None) -> Region:
+    """A tile of the same shape in a UB buffer of its own."""
+    bounds = [known(extent) or size for extent, size in zip(region.shape, region.buffer.shape, strict=True)]
+    return allocate(f"{region.buffer.name}_{role}", bounds, dtype or region.dtype, "UB").whole().sized(region.shape)

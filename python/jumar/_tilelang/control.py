@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ _loops = Section(SHARED, "Loops and branches")
 
 # Longer loops stay loops, so that a kernel's size has a bound.
 _MAX_UNROLLED = 256
+_MAX_TRIPS = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,21 @@ def check_names(names: Sequence[str], count: int) -> Sequence[str]:
     return names
 
 
+def _check_trips(trips: int) -> None:
+    if trips > _MAX_TRIPS:
+        bad_argument(
+            f"this loop has {trips:,} trips, more than an int32 can count",
+            "check how its extent is computed; a loop runs over tiles, or over the elements of one",
+        )
+
+
 def _one_axis(start: Index, stop: Index | None, step: Index | None, kind: str = "for", stages: int = 0) -> Loop:
     begin, end = (0, start) if stop is None else (start, stop)
     stride = 1 if step is None else simplify(step)
     if known(stride) == 0:
         bad_argument("a loop's step cannot be 0", "use a positive or a negative step")
+    if isinstance(stride, int):
+        _check_trips((known(end - begin) or 0) // stride)
 
     @contextlib.contextmanager
     def enter(names: Sequence[str]) -> Iterator[list[Index]]:
@@ -83,6 +95,8 @@ def _one_axis(start: Index, stop: Index | None, step: Index | None, kind: str = 
 def _nest(extents: Sequence[Index], kind: str) -> Loop:
     if not extents:
         bad_argument("this loop has no extent", "give it one extent per axis", TypeError)
+    constants = [max(known(extent) or 1, 1) for extent in extents]
+    _check_trips(math.prod(constants) if kind == "parallel" else max(constants))
 
     @contextlib.contextmanager
     def enter(names: Sequence[str]) -> Iterator[list[Index]]:

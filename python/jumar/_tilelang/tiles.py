@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from jumar import _core
 
 from .buffers import CUBE_MEMORIES, Element, Region, is_one
-from .context import builder
+from .context import builder, current
 from .errors import bad_argument, fail
-from .values import Expr, Index, Scalar, exceeds, node, product, same, same_shape
+from .values import Expr, Index, Scalar, constant_of, exceeds, node, product, same, same_shape
 
 Choice = TypeVar("Choice")
 
@@ -47,6 +48,22 @@ def check_same_dtype(first: Region, *others: Region) -> None:
                 "give them one dtype, or cast in a step of its own between buffers in UB",
                 TypeError,
             )
+
+
+def check_constant_fits(value: object, dst: Region) -> None:
+    """A number that fits but for its sign may be meant as a bit pattern, so that is only a warning."""
+    constant, bits = constant_of(value), 8 * dst.buffer.itemsize
+    if "int" not in dst.dtype or not isinstance(constant, numbers.Real):
+        return
+    number = int(constant) if isinstance(constant, numbers.Integral) else float(constant)
+    low = 0 if dst.dtype.startswith("u") else -(2 ** (bits - 1))
+    if low <= number < low + 2**bits:
+        return
+    message = f"{constant} does not fit in `{dst.buffer.name}`, which is {dst.dtype}"
+    help = f"give a number from {low:,} to {low + 2**bits - 1:,}, or widen the buffer"
+    if isinstance(number, int) and not -(2 ** (bits - 1)) <= number < 2**bits:
+        bad_argument(message, help, OverflowError)
+    current().warn("bad-argument", message, help)
 
 
 def grid_indices(shape: Sequence[Index]) -> list[Index]:

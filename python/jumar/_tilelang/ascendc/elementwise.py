@@ -225,6 +225,7 @@ def mul_add_dst(dst: Region, src0: Region, src1: Region) -> None:
 @tile.operation("fill")
 def fill(buffer: Region, value: Scalar) -> None:
     """Sets every element"""
+    tiles.check_constant_fits(value, buffer)
     compute(buffer, [], lambda: value)
 
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from .. import tiles
-from ..buffers import BLOCK_BYTES, REPEAT_BYTES, Buffer, Operand, Region, allocate
-from ..context import builder, current
-from ..control import counting
+from ..buffers import BLOCK_BYTES, REPEAT_BYTES, Buffer, Operand, Region, allocate, scratch_like
+from ..context import builder, current, warn_of_upstream
+from ..control import counting, provided
 from ..errors import bad_argument, fail
 from ..names import ASCENDC, Section, Sizes
 from ..scalars import ceildiv
 from ..tiles import instruction
-from ..values import Index, Scalar, apply, cast, exceeds, known, node, nodes, same_shape, smaller
+from ..values import Index, Scalar, Variable, apply, cast, exceeds, known, node, nodes, same, same_shape, smaller
 from .elementwise import check_floats, compute, gather_elements, scalar_operand
 
 _lanes = Section(ASCENDC, "Masks, sorting and single instructions", prefix="tile.")
@@ -24,10 +24,31 @@ _SELECTIONS = dict.fromkeys(("VSEL_CMPMASK_SPR", "VSEL_TENSOR_SCALAR_MODE", "VSE
 _PATTERNS = {"P0101": (0, 2), "P1010": (1, 2), "P1111": (0, 1)} | {f"P{1 << at:04b}": (at, 4) for at in range(4)}
 _SORT_RUN = 32
 _SORT_RECORD_BYTES = 8
+# The mask bits of a record's two words, and what they hold in one that sorts last: -inf, and the index -1.
+_EMPTY_RECORD = {0x5555_5555_5555_5555: -0x80_0000, 0xAAAA_AAAA_AAAA_AAAA: -1}
+_MAX_REPEATS = 255
 
 
 def _vector_barrier() -> None:
     instruction("barrier", pipe="V")
+
+
+def _move(dst: Region, src: Region) -> None:
+    _vector_barrier()
+    compute(dst, [src], lambda x: x, as_written=False)
+    _vector_barrier()
+
+
+def _without_gaps(region: Region, keeps_values: bool) -> Region:
+    """Mask bits run on from row to row, so a tile with gaps between its rows needs a dense stand-in."""
+    if region.is_contiguous:
+        return region
+    dense = scratch_like(region, "dense")
+    if not dense.is_contiguous:  # its width is known only at run time
+        dense = dense.flat()
+    if keeps_values:
+        _move(dense, region)
+    return dense
 
 
 def _packed(kind: str, regions: list[Region], mask: Region, mask_at: int, args: list[Scalar]) -> None:
@@ -36,16 +57,21 @@ def _packed(kind: str, regions: list[Region], mask: Region, mask_at: int, args: 
     tiles.check_same_dtype(*regions)
     first = regions[0]
     for region in (mask, *regions):
-        if not region.is_contiguous:
-            fail("not-implemented", f"{region} has gaps between its rows", "work on whole rows, or loop over the rows")
         held = region.count * (8 * mask.buffer.itemsize if region is mask else 1)
         if exceeds(first.count, held):
             unit = "bits" if region is mask else "elements"
             bad_argument(f"{first} has {first.count} elements, and {region} only {held} {unit}", "make it that large")
-    if not all(same_shape(region.squeezed, first.squeezed) for region in regions):
+    dst = first if mask_at else mask
+    is_filled = mask_at > 0 or same(first.count, 8 * mask.buffer.itemsize * mask.count)
+    dense_mask = _without_gaps(mask, keeps_values=mask_at > 0 or not is_filled)
+    regions = [_without_gaps(region, keeps_values=at > 0 or dst is mask) for at, region in enumerate(regions)]
+    result = regions[0] if mask_at else dense_mask
+    if not all(same_shape(region.squeezed, regions[0].squeezed) for region in regions):
         regions = [region.flat().sized([first.count]) for region in regions]
-    regions.insert(mask_at, mask)
+    regions.insert(mask_at, dense_mask)
     builder().tile(kind, [region.parts(region.axes or [region.rank - 1]) for region in regions], nodes(args), [])
+    if result is not dst:
+        _move(dst, result)
 
 
 @_lanes.operation("compare")
@@ -134,7 +160,9 @@ def gatherb(
     dst: Region, src0: Region, offset: Region, repeat_time: Index, dst_blk_stride: Index, dst_rep_stride: Index
 ) -> None:
     """`Gatherb`: picks 32-byte blocks by their byte offsets."""
-    operands = [dst, src0, _unsigned(offset)]
+    tiles.check_same_dtype(dst, src0)
+    bits = "uint16" if dst.buffer.itemsize <= 2 else "uint32"  # the instruction takes no others, and only moves blocks
+    operands = [dst.read_as(bits), src0.read_as(bits), _unsigned(offset)]
     instruction("vgatherb", operands, repeat=repeat_time, dst_block=dst_blk_stride, dst_repeat=dst_rep_stride)
     _vector_barrier()
 
@@ -231,10 +259,57 @@ def clean_data_cache(dst: Region, CacheLine: str, DcciDst: str) -> None:
     instruction("clean_data_cache")
 
 
-@_lanes.operation("gathermask_experiment", "init_sort_buf")
-def not_implemented(*args: Any) -> None:
-    """Not implemented."""
-    fail("not-implemented", "Jumar lacks this operation", "use `T.tile.gather_mask`, `T.tile.gather` or `T.tile.fill`")
+@_lanes.operation("gathermask_experiment")
+def gathermask_experiment(
+    dst: Region,
+    src0: Region,
+    src1Pattern: Region,
+    reduceMode: bool,
+    mask: Index,
+    GatherMaskParams: Sizes,
+    rsvdCnt: Index,
+) -> None:
+    """Packs the lanes whose pattern bit is set: `mask` lanes a repeat if `reduceMode`. Runs on the scalar pipe."""
+    tiles.check_vector_memory(dst, src0, src1Pattern)
+    tiles.check_same_dtype(dst, src0)
+    if "int" not in src1Pattern.dtype:
+        fail("unsupported-dtype", f"the pattern {src1Pattern} is {src1Pattern.dtype}", "make it uint16 or uint32")
+    if len(GatherMaskParams) != 4:
+        bad_argument(
+            f"`GatherMaskParams` is {GatherMaskParams}",
+            "give [src0BlockStride, repeatTimes, src0RepeatStride, src1RepeatStride]",
+        )
+    block_stride, repeats, repeat_stride, pattern_stride = GatherMaskParams
+    per_block, word_bits = BLOCK_BYTES // src0.buffer.itemsize, 8 * src1Pattern.buffer.itemsize
+    lanes = mask if reduceMode else REPEAT_BYTES // src0.buffer.itemsize
+    out, values, pattern = dst.flat(), src0.flat(), src1Pattern.flat()
+    # The instruction table has GatherMask only with its fixed patterns. The script's flags are for the vector pipe.
+    instruction("barrier", pipe="ALL")
+    kept = Variable(builder().let("kept", node(0), mutable=True))
+    with counting("", 0, repeats) as repeat, counting("", 0, lanes) as lane:
+        word = pattern.at([(repeat * pattern_stride * BLOCK_BYTES * 8 + lane) // word_bits])
+        with provided((word >> cast(lane % word_bits, word.dtype)) & 1):
+            block = repeat * repeat_stride + lane // per_block * block_stride
+            builder().store(out.at([kept]).parts, values.at([block * per_block + lane % per_block]).node, False)
+            kept.assign(kept + 1)
+    instruction("barrier", pipe="ALL")
+
+
+@_lanes.operation("init_sort_buf")
+def init_sort_buf(buffer: Region, num: Index, rsv: Index) -> None:
+    """Fills `num` 32-bit words, rounded down to a multiple of 64, with records of -inf and the index -1."""
+    tiles.check_vector_memory(buffer)
+    words, lanes = buffer.read_as("int32"), REPEAT_BYTES // 4
+    if exceeds(num, words.count) or exceeds(0, num):
+        bad_argument(f"{buffer} has {words.count} 32-bit words, and `num` is {num}", "fill no more than it holds")
+    if not same(num, rsv):
+        warn_of_upstream(f"upstream fills `rsv` = {rsv} words, not `num` = {num}", "pass the count as both")
+    with counting("", 0, ceildiv(num // lanes, _MAX_REPEATS)) as chunk:
+        done = chunk * _MAX_REPEATS
+        part, repeats = words.along(0, done * lanes, 1), smaller(num // lanes - done, _MAX_REPEATS)
+        for bits, word in _EMPTY_RECORD.items():
+            fill_experiment(part, word, [bits], repeats, 1, REPEAT_BYTES // BLOCK_BYTES)
+            _vector_barrier()
 
 
 @_lanes.operation("bilinear_interpolation")

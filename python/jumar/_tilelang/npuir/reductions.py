@@ -6,11 +6,12 @@ import functools
 from collections.abc import Sequence
 
 from .. import tiles
-from ..buffers import Region, allocate
+from ..buffers import Region, scratch_like
+from ..context import warn_of_upstream
 from ..control import counting
 from ..errors import bad_argument, fail
 from ..names import NPUIR, Section, Sizes
-from ..values import apply, cast, convert, known, product, unravel
+from ..values import Index, Scalar, apply, cast, convert, is_float, known, product, unravel
 from .operands import sized, spelled
 from .vector import compute
 
@@ -20,6 +21,7 @@ _operation = spelled(_reductions.title)
 _KINDS = {"sum": "sum", "prod": "prod", "max": "max", "min": "min", "abssum": "sum", "absmax": "max"}
 # No instruction reduces by these, so they fold one slice at a time.
 _FOLDS = {"any": "||", "all": "&&", "xori": "^", "ori": "|"}
+_WITH_INDEX = {f"{kind}_with_index_{side}": kind for kind in ("max", "min") for side in ("left", "right")}
 
 
 def _fold(kind: str, dst: Region, src: Region, axes: Sequence[int], clear: bool) -> None:
@@ -34,28 +36,63 @@ def _fold(kind: str, dst: Region, src: Region, axes: Sequence[int], clear: bool)
 
 def _converted(src: Region, dtype: str) -> Region:
     """A copy in a buffer of its own, so that the reduction runs in the result's dtype."""
-    bounds = [known(extent) or size for extent, size in zip(src.shape, src.buffer.shape, strict=True)]
     tiles.check_vector_memory(src)
-    copy = allocate(f"{src.buffer.name}_{dtype}", bounds, dtype, "UB").whole().sized(src.shape)
+    copy = scratch_like(src, dtype, dtype)
     compute(copy, [src], lambda x: convert(x, dtype))
     return copy
 
 
+def _find_extremes(kind: str, leftmost: bool, indices: Region, src: Region, axis: int) -> None:
+    """Gives each element that equals its line's extreme its position, and reduces those. A NaN counts as extreme."""
+    if "int" not in indices.dtype:
+        fail("unsupported-dtype", f"the indices in `{indices.buffer.name}` are {indices.dtype}", "make them int32")
+    line = src.along(axis, 0, 1)
+    extreme, found = scratch_like(line, kind), scratch_like(line, "found", "float32")
+    positions = scratch_like(src, "positions", "float32")  # exact, since UB holds far fewer than 2**24 elements
+    tiles.reduce(kind, extreme, src, [axis], accumulate=False)
+
+    def position_at(at: list[Index]) -> Scalar:
+        value = src.at(at)
+        hit = apply("==", value, tiles.broadcast_at(extreme, src, at))
+        if is_float(src.dtype):
+            hit = apply("||", hit, apply("!=", value, value))
+        return apply("select", hit, cast(at[axis], "float32"), 2.0**24 if leftmost else -1.0)
+
+    tiles.generate(positions, position_at)
+    tiles.reduce("min" if leftmost else "max", found, positions, [axis], accumulate=False)
+    compute(indices, [found], lambda x: convert(x, indices.dtype))
+
+
 @_operation("reduce", at_once=True)
 def reduce(
-    src: Region, dst: Region, dims: Sizes, reduce_mode: str, size: Sizes | None = None, clear: bool = True
+    src: Region,
+    dst: Region,
+    dims: Sizes,
+    reduce_mode: str,
+    size: Sizes | None = None,
+    clear: bool = True,
+    *,
+    indices: Region | None = None,
 ) -> None:
-    """By `sum`, `prod`, `max`, `min`, `abssum`, `absmax`, `any`, `all`, `xori` or `ori`, along `dims`."""
-    if "_with_index_" in reduce_mode:
-        fail("not-implemented", f"Jumar lacks the reduction {reduce_mode!r}", "reduce by max or min, then compare")
-    kind = tiles.choose("reduction", reduce_mode, _KINDS | _FOLDS)
+    """By `sum`, `prod`, `max`, `min`, `abssum`, `absmax`, `any`, `all`, `xori`, `ori` or `{max,min}_with_index_*`."""
+    kind = tiles.choose("reduction", reduce_mode, _KINDS | _FOLDS | _WITH_INDEX)
     constants = [dim for dim in dims if isinstance(dim, int)]
     if not dims or len(constants) != len(dims):
         bad_argument(f"`dims` is {list(dims)}", "give at least one axis, and only constants")
     src = sized(src, size)
     axes = sorted({tiles.check_axis(dim, src) for dim in constants})
-    if size:
-        dst = sized(dst, [1 if axis in axes else extent for axis, extent in enumerate(src.shape)])
+    kept = size and [1 if axis in axes else extent for axis, extent in enumerate(src.shape)]
+    dst = sized(dst, kept)
+    if reduce_mode in _WITH_INDEX:
+        if len(axes) != 1 or not clear:
+            bad_argument(f"{reduce_mode!r} reduces one axis, from scratch", "give one axis, and no `clear=False`")
+        if is_float(src.dtype) and not is_float(dst.dtype):
+            bad_argument(f"{dst} receives the values, and is {dst.dtype}", "pass the index buffer as `indices=`")
+        if indices:
+            warn_of_upstream("upstream's `T.reduce` has no `indices`", "there, compare with the extreme and reduce")
+            _find_extremes(kind, reduce_mode.endswith("left"), sized(indices, kept), src, axes[0])
+    elif indices:
+        bad_argument(f"{reduce_mode!r} gives no indices", 'use a mode such as "max_with_index_left"')
     if reduce_mode.startswith("abs"):
         compute(src, [src], abs)
     if reduce_mode in _FOLDS:

@@ -14,6 +14,7 @@ from .operands import sized, spelled
 
 _data = Section(NPUIR, "Copies and products")
 _operation = spelled(_data.title)
+_FRACTAL_ROWS = 16
 
 
 def _transfer(src: Region, dst: Region, size: Sizes | None, flags: tuple[str, ...] = ()) -> None:
@@ -60,11 +61,17 @@ def store_fixpipe(
     pre_relu_mode: str = "",
 ) -> None:
     """Copies from L0C to row-major GM, converting the dtype; `pre_relu_mode="relu"` clamps at 0."""
-    if not enable_nz2nd or channel_split or pre_relu_mode in ("leaky_relu", "prelu"):
+    if pre_relu_mode in ("leaky_relu", "prelu"):
         fail(
             "not-implemented",
-            "Jumar stores from L0C only in row-major order, with a plain ReLU or none",
-            'pass `enable_nz2nd=True`, no `channel_split`, and a `pre_relu_mode` of "" or "relu"',
+            f"{pre_relu_mode!r} takes its slope from a register of the chip that TileLang has no way to set",
+            "store the product as it is, and apply the slope on the vector cores with `T.vmul` and `T.vmax`",
+        )
+    if not enable_nz2nd or channel_split:
+        fail(
+            "not-implemented",
+            "Jumar stores from L0C only in row-major order",
+            "pass `enable_nz2nd=True`, and no `channel_split`",
         )
     _transfer(src, dst, size, tiles.choose("ReLU mode", pre_relu_mode, {"": (), "relu": ("relu",)}))
 
@@ -83,6 +90,18 @@ def atomic_add(dst: Region, src: Region, size: Sizes | None = None) -> None:
     _transfer(src, dst, size, ("atomic",))
 
 
+def _matrix(operand: Region, shape: Sizes, size: Sizes) -> Region:
+    """The part of an operand that `size` asks for. It may reach into the padding of the last fractal."""
+    matrix = sized(operand, shape)
+    for start, extent, there in list(zip(matrix.origin, matrix.shape, matrix.buffer.shape, strict=True))[-2:]:
+        if exceeds(start + extent, there + -there % _FRACTAL_ROWS):
+            bad_argument(
+                f"`size` = {list(size)} asks for {list(shape)} elements of {operand.buffer.whole()}, past its end",
+                "give [m, k, n] that the three buffers hold",
+            )
+    return matrix
+
+
 @_operation("gemm", "dot")
 def gemm(
     A: Region,
@@ -98,7 +117,7 @@ def gemm(
         if len(size) != 3:
             bad_argument(f"`size` is {size}", "give [m, k, n]")
         m, k, n = size
-        A = sized(A, [k, m] if a_transpose else [m, k])
-        B = sized(B, [n, k] if b_transpose else [k, n])
-        C = sized(C, [m, n])
+        A = _matrix(A, [k, m] if a_transpose else [m, k], size)
+        B = _matrix(B, [n, k] if b_transpose else [k, n], size)
+        C = _matrix(C, [m, n], size)
     tiles.gemm(A, B, C, initC, a_transpose, b_transpose)

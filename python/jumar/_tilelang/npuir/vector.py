@@ -124,12 +124,14 @@ def vclamp(src: Region, dst: Region, min_val: Operand, max_val: Operand) -> None
 @_operation("vbrc")
 def vbrc(src: Operand, dst: Region) -> None:
     """Broadcasts a scalar or a tile"""
+    tiles.check_constant_fits(src, dst)
     compute(dst, [src], lambda x: x)
 
 
 @_operation("fill")
 def fill(buffer: Region, value: Scalar) -> None:
     """Sets every element"""
+    tiles.check_constant_fits(value, buffer)
     tiles.generate(buffer, lambda _: value)
 
 
