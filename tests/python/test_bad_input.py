@@ -106,6 +106,8 @@ kernel(torch.ones(64, 128), torch.ones(64, 64).half(), torch.tensor(1.0), 3)
 STATEMENTS = [
     ("illegal-path", 'with T.Scope("C"): T.tile.fill(a, 0)', 'T.Scope("V")'),
     ("illegal-path", 'with T.Scope("V"): T.gemm_v0(l1, l1, l0c)', 'T.Scope("C")'),
+    ("illegal-path", 'with T.Scope("C"): T.sync_all("AIVOnly")', 'T.Scope("V")'),
+    ("bad-argument", 'T.sync_all("vector")', "'AIVOnly'"),
     ("illegal-path", "row[0] = l0c[0, 0]", "no core can run"),
     ("illegal-path", "T.copy(l1, l1)", "`l1` in L1 to `l1` in L1"),
     ("illegal-path", "T.copy(l0a, H)", "`l0a` in L0A to `H` in GM"),

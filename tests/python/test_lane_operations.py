@@ -127,3 +127,41 @@ def test_a_fill_with_a_bit_pattern_is_a_warning(session):
 
     assert run(main, 1).eq(-2).all()
     assert [found.code for found in session.diagnostics] == ["bad-argument"]
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int16", "int32"])
+def test_floors_round_down(dtype):
+    tensor = T.Tensor((4, 40), dtype)
+
+    @T.prim_func
+    def main(X: tensor, Y: tensor, Quotient: tensor, Floor: tensor):
+        with T.Kernel(1, is_npu=True):
+            x, y = T.alloc_ub(tensor.shape, dtype), T.alloc_ub(tensor.shape, dtype)
+            T.copy(X, x)
+            T.copy(Y, y)
+            T.vfloordiv(x, y, y)
+            T.npuir_floor(x, x)
+            T.copy(y, Quotient)
+            T.copy(x, Floor)
+
+    x = (torch.randint(-200, 200, tensor.shape) / 4).to(getattr(torch, dtype))
+    y = torch.tensor([-7, -2, 1, 3, 4], dtype=x.dtype).repeat(4, 8)
+    quotient, floor = run(main, 2, x, y, target="npuir")
+    assert torch.equal(quotient, x // y)
+    assert torch.equal(floor, x.floor())
+
+
+@pytest.mark.parametrize("cores", ["Mix", "AIVOnly"])
+def test_a_barrier_shows_each_vector_core_what_the_others_stored(cores):
+    @T.prim_func
+    def main(X: T.Tensor((6, 16)), Shared: T.Tensor((6, 16)), Y: T.Tensor((6, 16))):
+        with T.Kernel(3, is_npu=True) as (cid, vid):
+            row, own = T.alloc_ub((16,), "float32"), cid * 2 + vid
+            T.copy(X[own, :], row)
+            T.copy(row, Shared[own, :])
+            T.sync_all(cores)
+            T.copy(Shared[5 - own, :], row)
+            T.copy(row, Y[own, :])
+
+    x = torch.randn(6, 16)
+    assert torch.equal(run(main, 2, x)[1], x.flip(0))

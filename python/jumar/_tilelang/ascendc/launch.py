@@ -13,7 +13,7 @@ from ..context import builder, current
 from ..errors import bad_argument, fail
 from ..names import ASCENDC, Section, Sizes, as_sizes
 from ..scalars import ceildiv
-from ..tiles import instruction, pipe_named
+from ..tiles import choose, instruction, pipe_named
 from ..values import Expr, Index, apply, known, product, smaller, unravel
 
 _launch = Section(ASCENDC, "Blocks and cores")
@@ -173,9 +173,21 @@ def wait_cross_flag(flag: Index, pipe: str = "") -> None:
 
 
 @_sync.operation("sync_all")
-def sync_all() -> None:
-    """A barrier over all cores of the launch."""
-    instruction("sync_all")
+def sync_all(core_type: str = "Mix") -> None:
+    """A barrier over all cores of the launch, or with `"AIVOnly"` over its vector cores."""
+    if core_type == "AICOnly":
+        fail(
+            "not-implemented",
+            "Jumar lacks `T.sync_all` over the cube cores alone",
+            'in `T.Scope("C")`, write `T.set_cross_flag("FIX", flag, 0)` and then `T.wait_cross_flag(flag)`',
+        )
+    if not choose("kind of barrier", core_type, {"Mix": False, "AIVOnly": True}):
+        instruction("sync_all")
+        return
+    if current().core == "cube":
+        fail("illegal-path", "a cube core cannot join a barrier of the vector cores", 'move it into `T.Scope("V")`')
+    with control.on_core("vector"):
+        instruction("sync_all", vector_only="true")
 
 
 def read_by_scalar_unit() -> None:

@@ -77,6 +77,24 @@ def vshr(A: Operand, B: Operand, C: Region, round: bool = True) -> None:
     compute(C, [A, B], operator.rshift)
 
 
+def _floor(x: Expr) -> Expr:
+    return cast(x, x.dtype, "CAST_FLOOR") if is_float(x.dtype) else x
+
+
+def _floor_quotient(a: Expr, b: Expr) -> Expr:
+    quotient = a // b
+    if is_float(quotient.dtype):
+        return quotient
+    rest = a - quotient * b  # the device's integer division rounds towards zero
+    return apply("select", apply("select", b < 0, rest > 0, rest < 0), quotient - 1, quotient)
+
+
+@_operation("vfloordiv")
+def vfloordiv(A: Operand, B: Operand, C: Region) -> None:
+    """C = A / B, rounded down"""
+    compute(C, [A, B], _floor_quotient)
+
+
 def _unary(name: str, summary: str, function: str | Callable[[Expr], Expr], second: str = "") -> None:
     def unary(A: Region, B: Region, size: Sizes | None = None) -> None:
         compute(
@@ -94,6 +112,7 @@ _unary("vsqrt", "sqrt(A)", "sqrt")
 _unary("vrsqrt", "1 / sqrt(A)", "rsqrt")
 _unary("vrec", "1 / A", "reciprocal")
 _unary("vabs", "abs(A)", "abs")
+_unary("vfloor", "floor(A)", _floor)
 _unary("vrelu", "max(A, 0)", lambda x: apply("max", x, cast(0, x.dtype)))
 _unary("vsigmoid", "1 / (1 + exp(-A))", "sigmoid")
 _unary("vnot", "~A", functools.partial(_on_bits, "~"))
