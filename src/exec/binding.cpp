@@ -330,11 +330,22 @@ class Binder {
     return shape;
   }
 
+  /// Upstream gives a parameter named as a workspace one copy for each stage of a pipelined loop, so callers pass
+  /// several. The first is all that the kernel uses here.
+  bool is_staged_workspace(const Input& input, Shape shape) const {
+    const int64_t one = product(shape).value_or(0);
+    if (kernel_.dialect != ir::Dialect::AscendC || !input.buffer.name.starts_with("workspace") || one == 0)
+      return false;
+    const int64_t copies = *product(input.shape) / one;
+    shape.insert(shape.begin(), copies);
+    return copies > 1 && is_regrouping(shape, input.shape);
+  }
+
   /// The kernel's view of the input if that is right, and otherwise the caller's.
   Shape checked_shape(const Input& input) {
     if (input.is_absent()) return input.shape;
     Shape declared = shape_of(input.buffer);
-    if (is_regrouping(declared, input.shape)) return declared;
+    if (is_regrouping(declared, input.shape) || is_staged_workspace(input, declared)) return declared;
     const std::string written = declared_shape(input.buffer);
     if (std::optional<Shape> shorter = as_first_rows(input, declared)) {
       Diagnostic& doubt = binding_.diagnostics.emplace_back(

@@ -84,6 +84,19 @@ TEST(Binding, AKernelThatIsToldItsLengthMayDeclareAnUpperBound) {
             Severity::Error);
 }
 
+TEST(Binding, AWorkspaceMayHaveACopyForEachStage) {
+  constexpr std::string_view kWorkspace = "input %workspace_1: f32[6, 8]";
+  for (const Shape& shape : {Shape{12, 8}, {3, 6, 8}}) {
+    const Binding binding = bound(kWorkspace, {floats(shape)});
+    EXPECT_TRUE(binding.diagnostics.empty());
+    EXPECT_EQ(binding.tensors[0].shape, (Shape{6, 8}));
+  }
+  for (const Shape& shape : {Shape{13, 8}, {3, 8}, {0, 8}}) {
+    EXPECT_EQ(bound(kWorkspace, {floats(shape)}).diagnostics.size(), 1) << join(shape, " ");
+  }
+  EXPECT_EQ(bound("input %x: f32[6, 8]", {floats({12, 8})}).diagnostics.size(), 1);
+}
+
 TEST(Binding, AnInputOfAnotherRankCanStillBindASymbol) {
   EXPECT_EQ(bound("symbol %n\ninput %x: f32[%n, 8]\nblocks %n", {floats({2, 3, 8})}).blocks, 6);
   constexpr std::string_view kBoth = "symbol %n\nsymbol %m\ninput %x: f32[%n, %m]\nblocks %n";
