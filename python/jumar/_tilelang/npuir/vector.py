@@ -92,7 +92,11 @@ def _floor_quotient(a: Expr, b: Expr) -> Expr:
 @_operation("vfloordiv")
 def vfloordiv(A: Operand, B: Operand, C: Region) -> None:
     """C = A / B, rounded down"""
-    compute(C, [A, B], _floor_quotient)
+    if all(tile.dtype == C.dtype for tile in (A, B) if isinstance(tile, Region)) and is_float(C.dtype):
+        compute(C, [A, B], operator.truediv)  # in two steps it needs no scratch, and scripts fill UB to the last byte
+        compute(C, [C], _floor)
+    else:
+        compute(C, [A, B], _floor_quotient)
 
 
 def _unary(name: str, summary: str, function: str | Callable[[Expr], Expr], second: str = "") -> None:
