@@ -10,7 +10,7 @@ namespace jumar::emit {
 namespace {
 
 ir::Kernel kernel_of(std::string_view declarations, std::string_view body) {
-  return ir::parse(cat("kernel @main {\nfacts executable\n", declarations, '\n', body, "\n}"), "/work/add.py");
+  return ir::parse(cat("kernel @main {\nfacts executable\n", declarations, '\n', body, "\n}"), "/src/add.py");
 }
 
 /// The rest of the first line that has `start`.
