@@ -46,7 +46,9 @@ Expr rewrite(const Expr& expr, const std::function<Expr(const Expr&)>& change) {
     args.push_back(rewrite(arg, change));
     changed |= &*args.back() != &*arg;
   }
-  return change(changed ? with_args(expr, std::move(args)) : expr);
+  if (!changed) return change(expr);
+  const Expr rebuilt = with_args(expr, std::move(args));
+  return change(rebuilt);
 }
 
 Expr substitute(const Expr& expr, VarId var, const Expr& value) {
