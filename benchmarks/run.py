@@ -76,7 +76,7 @@ def whole_kernels():
     against_torch(
         "add, 4096 x 4096",
         kernels.add,
-        (64, 16, 2, 4096),
+        (64, 8, 4, 4096),
         (x, y, ours),
         "`torch.add`",
         lambda: torch.add(x, y, out=theirs),
@@ -122,7 +122,7 @@ def extra_bytes(call):
 
 
 def growth():
-    for what, small, large in (("blocks", (2000, 4), (20000, 4)), ("trips", (8, 1000), (8, 10000))):
+    for what, small, large in (("blocks", (6000, 4), (60000, 4)), ("trips", (8, 3000), (8, 30000))):
         calls = [
             launcher(kernels.add, (*size, 1, 64), torch.ones(3, size[0] * 2 * size[1], 64)) for size in (large, small)
         ]
