@@ -21,7 +21,7 @@ class ExportingSession(Session):
 
     def export(self, target: str, args: list[str], *, is_module: bool) -> None:
         if target.endswith(".jir") and not is_module:
-            kernel = _core.parse_kernel(script.read(target).decode(errors="replace"), target)
+            kernel = _core.parse_kernel(script.read(target).decode("utf-8-sig", errors="replace"), target)
             self.judge(self.lower(kernel)[1])
             return
         script.run(target, args, is_module=is_module)

@@ -1,0 +1,36 @@
+"""The structure that docs/architecture.md describes."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+ROOMS = dict(re.findall(r"^jumar_room\((\w+) ?(.*)\)", (ROOT / "CMakeLists.txt").read_text(), re.MULTILINE))
+
+
+def reachable(room):
+    return {room}.union(*map(reachable, ROOMS[room].split()))
+
+
+@pytest.mark.parametrize("room", ROOMS)
+def test_a_room_includes_only_the_rooms_that_it_may_use(room):
+    sources = [path for path in (ROOT / "src" / room).rglob("*") if path.is_file()]
+    included = {name for path in sources for name in re.findall(r'#include "(\w+)/', path.read_text())}
+    assert room in included
+    assert included & ROOMS.keys() <= reachable(room)
+
+
+def test_the_compiler_and_its_judge_share_only_the_instruction_table():
+    assert (reachable("passes") | reachable("emit")) & reachable("launch") == {"isa", "support"}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))],
+    ids=lambda page: page.name,
+)
+def test_links_between_pages_lead_somewhere(page):
+    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", text)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
