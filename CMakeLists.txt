@@ -54,7 +54,8 @@ target_compile_options(jumar_passes PRIVATE $<$<CONFIG:Release>:-O1>)
 # The judge. It shares nothing with the compiler but the instruction table.
 jumar_room(device isa)
 jumar_room(hazards device)
-jumar_room(launch hazards)
+jumar_room(timing device)
+jumar_room(launch hazards timing)
 
 # The device's inner loops are built for each SIMD level, and chosen at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -9,6 +9,8 @@
 
 namespace jumar {
 
+struct ChipTiming;
+
 /// What differs between chips. The figures are those of the vendor's platform files.
 struct Chip {
   std::string_view name;    ///< As `--soc` takes it: "910B2".
@@ -19,6 +21,7 @@ struct Chip {
   int l2_mib;
   int hbm_gib;
   std::array<int64_t, kMemCount> capacity_bytes;  ///< Per core; 0 for GM.
+  const ChipTiming* timing = nullptr;             ///< See isa/timing.h.
 
   int64_t capacity(Mem mem) const { return capacity_bytes[static_cast<int>(mem)]; }
 };

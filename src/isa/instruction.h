@@ -14,6 +14,7 @@ struct Operand {
   /// The bytes of the buffer that `address` was derived from. Both 0 if unknown: then only the memory bounds it.
   uint64_t buffer_begin = 0;
   uint64_t buffer_end = 0;
+  bool bypasses_l2 = false;  ///< Of GM: a cache hint, which changes only time.
 };
 
 /// The issuing program's own handle for a place in its source; `Program::describe` turns it into words.
@@ -29,6 +30,9 @@ struct Instruction {
   std::array<int64_t, kMaxFields> fields{};
   Site site = 0;
   Trips trips{};
+  /// What the program did on the scalar unit since its previous instruction: operations, and conditional branches.
+  uint32_t scalar_ops = 0;
+  uint32_t branches = 0;
 
   template <typename Enum>
   Enum choice(int field) const {

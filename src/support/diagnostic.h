@@ -29,7 +29,12 @@ namespace jumar {
   X(Overlap, "overlap")                      \
   X(StaleCache, "stale-cache")               \
   X(StepLimit, "step-limit")                 \
+  X(QueueLeak, "queue-leak")                 \
+  X(DoubleFree, "double-free")               \
+  X(QueueExhausted, "queue-exhausted")       \
   X(Crash, "crash")                          \
+  X(CompileError, "compile-error")           \
+  X(Tiling, "tiling")                        \
   X(Portability, "portability")              \
   X(UnknownApi, "unknown-api")               \
   X(BadArgument, "bad-argument")             \
