@@ -120,7 +120,7 @@ class Interpreter {
   /// Templates are shared between host threads, so each is patched in a copy.
   const Instruction& fill(const Template& it) {
     // By parts: compilers copy the whole with a string instruction that is slow to start.
-    const auto& [op, operands, fields, site, no_trips] = it.instruction;
+    const auto& [op, operands, fields, site, no_trips, no_scalar_ops, no_branches] = it.instruction;
     current_.op = op;
     current_.operands = operands;
     current_.fields = fields;
