@@ -185,6 +185,7 @@ class Emitter {
     if (owner.mem == Mem::GM) {
       line("GlobalTensor<", type, "> ", name, ';');
       line(name, ".SetGlobalBuffer((__gm__ ", type, "*)", pointers_.at(root), ");");
+      if (owner.bypasses_l2) line(name, ".SetL2CacheHint(CacheMode::CACHE_MODE_DISABLE);");
     } else if (dtype == owner.dtype) {
       line("LocalTensor<", type, "> ", name, "(TPosition::", position_of(*owner.mem), ", ", owner.address.value(), ", ",
            kernel_.storage_bytes(root) / size_of(dtype), ");");

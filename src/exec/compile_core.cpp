@@ -266,6 +266,7 @@ class Compiler {
       const Expr& index = operands[i].indices[0];
       Operand& operand = it.instruction.operands[i];
       operand = {kernel_.mem(root), kernel_[operands[i].buffer].dtype};
+      operand.bypasses_l2 = kernel_[root].bypasses_l2;
       const int tensor = operand.mem == Mem::GM ? tensors_.at(root) : -1;
       if (tensor < 0) {
         operand.buffer_begin = *kernel_[root].address;

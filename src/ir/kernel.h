@@ -38,6 +38,7 @@ struct Buffer {
   SourceLoc loc;
   bool is_planned = false;  ///< Its address is the compiler's choice.
   bool is_hidden = false;  ///< A workspace that the compiler added, and whose ordering is therefore its own to provide.
+  bool bypasses_l2 = false;  ///< Of a tensor: a cache hint, which changes only time.
 };
 
 /// The side of the squares that the cube core transposes this dtype in.

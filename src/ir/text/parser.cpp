@@ -186,6 +186,7 @@ class Parser {
       if (tokens_.accept("at")) buffer.address = exprs_.integer(std::numeric_limits<int64_t>::max());
       buffer.is_planned = tokens_.accept("planned");
       buffer.is_hidden = tokens_.accept("hidden");
+      buffer.bypasses_l2 = is_param && tokens_.accept("uncached");
     } else {
       tokens_.expect("of");
       buffer.view_of = kernel_.root(scope_.buffer(name()));

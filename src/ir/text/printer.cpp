@@ -113,7 +113,7 @@ class Printer {
     }
     line(cat(buffer.role, ' ', names_[id], ": ", buffer.mem ? lower_case(name_of(*buffer.mem)) + ' ' : "", type,
              buffer.address ? cat(" at ", *buffer.address) : "", buffer.is_planned ? " planned" : "",
-             buffer.is_hidden ? " hidden" : "", location(buffer.loc)));
+             buffer.is_hidden ? " hidden" : "", buffer.bypasses_l2 ? " uncached" : "", location(buffer.loc)));
   }
 
   void grid(std::string_view word, const Expr& count, int usual, VarId var) {
