@@ -25,13 +25,26 @@ struct Context {
 
 enum class Phase : uint8_t { LowerAndLegalize, OptimizeForTarget };
 
+/// What a pass works on. `jumar passes` groups passes into stages by it.
+enum class Topic : uint8_t { Tiles, Paths, Pipelining, Cores, Instructions, Memory, Synchronisation };
+
+/// One thing said in both languages of `jumar passes`.
+struct Phrase {
+  std::string_view english;
+  std::string_view chinese;
+};
+
 struct Pass {
   std::string_view name;  ///< Also that of its function, its source file and its folder of tests.
-  Phase phase;
-  std::string_view summary;
   void (*run)(ir::Kernel&, Context&);
+  Phase phase;
+  Topic topic;
+  Phrase summary;
   ir::Facts needs;
+  ir::Facts uses;    ///< It can run without these, but whatever gives them must come first.
+  ir::Facts before;  ///< Whatever gives these ends the form that it works on, and must come later.
   ir::Facts gives;
+  std::string_view upstream;  ///< The passes of TileLang-Ascend that do its job, with spaces between.
 };
 
 }  // namespace jumar::passes

@@ -1,4 +1,4 @@
-/// Every pass, with what it does and may assume. The order and the declarations are in pipeline.cpp.
+/// Every pass, with what it does and may assume. The order and the declarations are in registry.cpp.
 #pragma once
 
 #include "passes/pass.h"

@@ -1,4 +1,4 @@
-/// Tile IR to instruction IR: the list of passes, and the runner that holds each to its declarations.
+/// Tile IR to instruction IR: the runner, which holds each pass to its declarations.
 #pragma once
 
 #include <functional>
@@ -6,11 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "passes/pass.h"
+#include "passes/registry.h"
 
 namespace jumar::passes {
-
-std::span<const Pass> pipeline();
 
 struct PassRecord {
   const Pass& pass;
