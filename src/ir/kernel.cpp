@@ -78,8 +78,8 @@ std::string_view name_of(BufferRole role) {
 std::string_view name_of(Dialect dialect) { return dialect == Dialect::AscendC ? "ascendc" : "npuir"; }
 
 std::string_view name_of(Switch option) {
-  constexpr std::string_view kNames[] = {"auto_sync",       "reuse_memory", "auto_split",
-                                         "auto_cross_sync", "halve_tiles",  "trim_cores"};
+  constexpr std::string_view kNames[] = {"auto_sync",   "reuse_memory",  "auto_split", "auto_cross_sync",
+                                         "halve_tiles", "single_buffer", "trim_cores"};
   return kNames[static_cast<int>(option)];
 }
 

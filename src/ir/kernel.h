@@ -36,6 +36,8 @@ struct Buffer {
   std::optional<BufferId> view_of;
   std::optional<int64_t> address;  ///< In bytes: pinned by the user, or chosen by `plan_memory`.
   SourceLoc loc;
+  /// Buffers with one number are the separate lives of one declared buffer, and take turns in its versions.
+  std::optional<int> pool;
   bool is_planned = false;  ///< Its address is the compiler's choice.
   bool is_hidden = false;  ///< A workspace that the compiler added, and whose ordering is therefore its own to provide.
   bool bypasses_l2 = false;  ///< Of a tensor: a cache hint, which changes only time.
@@ -55,6 +57,7 @@ enum class Switch : uint8_t {
   AutoSplit,      ///< Give statements outside any OnCore to the side that owns their buffers.
   AutoCrossSync,  ///< Order cube and vector cores where they meet in GM.
   HalveTiles,     ///< The code is written for whole tiles, and each of two vector cores is to take half.
+  SingleBuffer,   ///< Only a Pipelined loop may give a buffer several versions.
   TrimCores,  ///< A block has only the kinds of core that it uses, and one vector core unless the code has an OnCore.
 };
 
@@ -66,12 +69,17 @@ enum class Switch : uint8_t {
   X(Routed, "routed")                /* every copy is along a path of the chip */                                    \
   X(Halved, "halved")                /* Switch::HalveTiles has been carried out */                                   \
   X(CoresAssigned, "cores_assigned") /* what only one kind of core runs is in an OnCore */                           \
+  X(Interleaved, "interleaved")      /* the text is a valid order to run cube and vector code in */                  \
+  X(Pooled, "pooled")                /* each life of a buffer is a buffer of its own, in a pool */                   \
+  X(LagsChosen, "lags_chosen")       /* loops that both kinds of core run have their stages */                       \
   X(CoresOrdered, "cores_ordered")   /* the cross-core flags that the compiler owes are in place */                  \
   X(CoresSplit, "cores_split")       /* the body is at most one OnCore of each kind, and nothing else */             \
   X(Scoped, "scoped")                /* buffers that can be transient are */                                         \
   X(Padded, "padded")                /* UB rows have their final pitch */                                            \
   X(Lowered, "lowered")              /* no Map, Tile or tile-only expression */                                      \
   X(Flat, "flat")                    /* every Element and Load has one index, in elements from its buffer's start */ \
+  X(Versioned, "versioned")          /* buffers have their versions, and no pools */                                 \
+  X(Skewed, "skewed")                /* no Lagged */                                                                 \
   X(Addressed, "addressed")          /* every on-chip buffer in use has an address */                                \
   X(Synced, "synced")                /* the flags and barriers that the compiler owes are in place */                \
   X(Numbered, "numbered")            /* no flag has a negative, provisional id */

@@ -46,7 +46,8 @@ struct If {
   Block else_body;
 };
 
-/// Parallel promises that trips are independent. Pipelined means the same as Serial.
+/// Parallel promises that trips are independent. Pipelined gives the values of Serial, and asks that `stages` trips
+/// be in flight at once.
 enum class LoopKind : uint8_t { Serial, Parallel, Pipelined };
 
 /// `var` runs from `begin` up to, and without, `end`, in steps of one. The bounds are evaluated once.
@@ -67,6 +68,13 @@ struct While {
 /// Code for one kind of core. Cube and vector code run side by side, whatever their order in the text.
 struct OnCore {
   CoreKind core = CoreKind::Vector;
+  Block body;
+};
+
+/// Means the same as its body, and stands directly in the body of a For, after all that is not Lagged and after those
+/// that lag less. It lets the loop run this part of each trip `trips` trips late.
+struct Lagged {
+  int trips = 1;
   Block body;
 };
 
@@ -162,7 +170,7 @@ struct Tile {
 };
 
 struct Stmt {
-  std::variant<Let, Assign, Store, If, For, While, OnCore, Print, Instr, Map, Tile> node;
+  std::variant<Let, Assign, Store, If, For, While, OnCore, Lagged, Print, Instr, Map, Tile> node;
   SourceLoc loc;
 
   template <typename Node>

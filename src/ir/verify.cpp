@@ -308,6 +308,13 @@ class Verifier {
     core_ = outer;
   }
 
+  void check(const Lagged& stage) {
+    require(Fact::Skewed, false, "it has a `lagged`");
+    require(Fact::Addressed, false, "it has a `lagged`");
+    require(stage.trips > 0, "a stage cannot lag by ", plural(stage.trips, "trip"));
+    block(stage.body);
+  }
+
   void check(const Print& print) {
     for (const Expr& arg : print.args) expression(arg);
   }

@@ -61,6 +61,7 @@ std::vector<Block*> blocks_of(Stmt& stmt) {
   if (auto* loop = stmt.as<For>()) return {&loop->body};
   if (auto* loop = stmt.as<While>()) return {&loop->body};
   if (auto* side = stmt.as<OnCore>()) return {&side->body};
+  if (auto* stage = stmt.as<Lagged>()) return {&stage->body};
   return {};
 }
 
@@ -89,6 +90,7 @@ void for_each_expr(Stmt& stmt, const std::function<void(Expr&)>& action) {
                  },
                  [&](While& loop) { action(loop.condition); },
                  [&](OnCore&) {},
+                 [&](Lagged&) {},
                  [&](Print& print) { each(print.args); },
                  [&](Instr& instr) {
                    for (Element& operand : instr.operands) each(operand.indices);

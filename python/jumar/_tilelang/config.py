@@ -33,9 +33,9 @@ class PassConfigKey(str, enum.Enum, metaclass=_Suggesting):
     TL_ASCEND_AUTO_CV_COMBINE = "tl.ascend_auto_cv_combine"
     TL_ASCEND_AUTO_CV_SYNC = "tl.ascend_auto_cross_core_sync"
     NPUIR_DISABLE_HIVM_AUTO_INJECT_SYNC = "npuir.disable_hivm_auto_inject_sync"
+    NPUIR_ENABLE_AUTO_MULTI_BUFFER = "npuir.enable_auto_multi_buffer"
     TL_DISABLE_SAFE_MEMORY_ACCESS = "tl.disable_safe_memory_legalize"
 
-    NPUIR_ENABLE_AUTO_MULTI_BUFFER = "npuir.enable_auto_multi_buffer"
     TL_ENABLE_PLAN_AND_UPDATE_BUFFER_ALLOCATION = "tl.enable_plan_and_update_buffer_allocation"
     TL_SIMPLIFY = "tl.Simplify"
     TL_DYNAMIC_ALIGNMENT = "tl.dynamic_alignment"
@@ -89,6 +89,8 @@ def configure(target: str | None, pass_configs: Mapping[Any, Any]) -> Config:
     switches = {"trim_cores", "reuse_memory", "auto_split"}
     if PassConfigKey.NPUIR_DISABLE_HIVM_AUTO_INJECT_SYNC.value not in on:
         switches.add("auto_sync")
+    if not pass_configs.get(PassConfigKey.NPUIR_ENABLE_AUTO_MULTI_BUFFER, True):
+        switches.add("single_buffer")
     if developer:
         switches.add("auto_cross_sync")
     return Config(dialect, frozenset(switches), developer)

@@ -184,6 +184,7 @@ class Parser {
       buffer.role = *role;
       if (is_param && !buffer.mem) buffer.mem = Mem::GM;
       if (tokens_.accept("at")) buffer.address = exprs_.integer(std::numeric_limits<int64_t>::max());
+      if (tokens_.accept("pool")) buffer.pool = exprs_.integer(std::numeric_limits<int>::max());
       buffer.is_planned = tokens_.accept("planned");
       buffer.is_hidden = tokens_.accept("hidden");
       buffer.bypasses_l2 = is_param && tokens_.accept("uncached");
@@ -234,6 +235,7 @@ class Parser {
     if (auto* loop = stmt.as<For>()) loop->body = block();
     if (auto* loop = stmt.as<While>()) loop->body = block();
     if (auto* side = stmt.as<OnCore>()) side->body = block();
+    if (auto* stage = stmt.as<Lagged>()) stage->body = block();
     if (auto* branch = stmt.as<If>()) {
       branch->then_body = block();
       if (tokens_.accept("else")) {
@@ -261,6 +263,7 @@ class Parser {
     if (tokens_.accept("if")) return If{exprs_.expression()};
     if (tokens_.accept("while")) return While{exprs_.expression()};
     if (tokens_.accept("on")) return OnCore{one_of(up_to(CoreKind::Vector))};
+    if (tokens_.accept("lagged")) return Lagged{static_cast<int>(exprs_.integer(kCrossCoreCounterMax))};
     if (tokens_.accept("print")) return print();
     if (tokens_.accept("map")) return map();
     if (const std::optional<LoopKind> kind = accept_one_of(up_to(LoopKind::Pipelined))) return loop(*kind);

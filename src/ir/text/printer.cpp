@@ -112,8 +112,9 @@ class Printer {
       return line(cat("view ", names_[id], ": ", type, " of ", names_[*buffer.view_of], location(buffer.loc)));
     }
     line(cat(buffer.role, ' ', names_[id], ": ", buffer.mem ? lower_case(name_of(*buffer.mem)) + ' ' : "", type,
-             buffer.address ? cat(" at ", *buffer.address) : "", buffer.is_planned ? " planned" : "",
-             buffer.is_hidden ? " hidden" : "", buffer.bypasses_l2 ? " uncached" : "", location(buffer.loc)));
+             buffer.address ? cat(" at ", *buffer.address) : "", buffer.pool ? cat(" pool ", *buffer.pool) : "",
+             buffer.is_planned ? " planned" : "", buffer.is_hidden ? " hidden" : "",
+             buffer.bypasses_l2 ? " uncached" : "", location(buffer.loc)));
   }
 
   void grid(std::string_view word, const Expr& count, int usual, VarId var) {
@@ -172,6 +173,7 @@ class Printer {
   std::string heading(const If& branch) const { return "if " + show(branch.condition); }
   std::string heading(const While& loop) const { return "while " + show(loop.condition); }
   static std::string heading(const OnCore& side) { return cat("on ", side.core); }
+  static std::string heading(const Lagged& stage) { return cat("lagged ", stage.trips); }
 
   std::string heading(const For& loop) {
     const std::string range = cat(show(loop.begin), "..", show(loop.end));
