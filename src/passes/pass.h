@@ -16,8 +16,8 @@ struct Options {
   bool strict = false;
   /// The size that lowering aims at for each temporary tile. `compile` lowers it if UB would overflow.
   int64_t scratch_bytes = 16384;
-  /// The most trips by which a stage of a loop may follow the first, and the most versions that a buffer may be given
-  /// to let pipes overlap. `compile` lowers these too.
+  /// The most trips by which a stage of a loop may follow the one before, and the most versions that a buffer may be
+  /// given to let pipes overlap. `compile` lowers these too.
   int max_lag = 6;
   int max_versions = 4;
 };

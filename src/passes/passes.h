@@ -29,11 +29,25 @@ void route_copies(ir::Kernel& kernel, Context& context);
 void halve_tiles(ir::Kernel& kernel, Context& context);
 
 /// Wraps each statement that only one kind of core runs in an OnCore of its own, leaving bindings and mixed control
-/// flow to both. The next two passes start from that form.
+/// flow to both. The passes up to `split_cores` keep that form.
 void assign_cores(ir::Kernel& kernel, Context& context);
 
-/// Orders cube and vector code where they meet in GM, in both directions, by a cross-core set and wait at one point
-/// of their shared control flow. Sets and waits therefore balance on every path, and cannot deadlock.
+/// In the Ascend C dialect the order between cube and vector statements in the text means nothing: a read of a
+/// workspace pairs with the other side's write of the same trip, even if that is listed later or in a loop of its own.
+/// This fuses such loops and moves such reads down, keeping each side's own order.
+void interleave_cores(ir::Kernel& kernel, Context& context);
+
+/// With Switch::AutoSync, makes each life of a buffer, from a write of all of it to the last read of that value, a
+/// buffer of its own. A life that lies within one trip of a loop can then be overlapped with the next.
+void pool_buffers(ir::Kernel& kernel, Context& context);
+
+/// Keeps both kinds of core busy in the loops that they share. Gives versions to the workspaces that each trip fills
+/// afresh, and lets the work that waits for the other kind's answer lag, as far as dependences allow.
+void choose_lags(ir::Kernel& kernel, Context& context);
+
+/// Orders cube and vector code where their regions of GM may meet, in both directions: a cross-core set after the
+/// earlier access and a wait before the later, unless other flags imply that. Each wait follows its set in the text, so
+/// they cannot deadlock, and no core gets so far ahead that a counter overflows.
 void sync_cores(ir::Kernel& kernel, Context& context);
 
 /// Makes one program for each kind of core, without the bindings and control flow that only the other needs.
@@ -64,6 +78,13 @@ void lower_maps(ir::Kernel& kernel, Context& context);
 
 /// Replaces indices by element offsets, and drops bindings that nothing reads.
 void flatten(ir::Kernel& kernel, Context& context);
+
+/// Gives several versions to buffers that one pipe can fill while another still reads them, for as long as there is
+/// room, and to those whose value a lagged stage needs. The lives in a pool take turns in them.
+void multi_buffer(ir::Kernel& kernel, Context& context);
+
+/// Makes a loop with lagged stages longer by the lag, with each stage under a guard and working on its own trip.
+void skew_stages(ir::Kernel& kernel, Context& context);
 
 /// Gives every on-chip buffer an address, or reports what does not fit. Sharing costs synchronisation, so a user's
 /// buffers share bytes only when they would not fit otherwise.

@@ -34,17 +34,34 @@ std::span<const Pass> passes_left(const ir::Kernel& kernel) {
   return pipeline().subspan(next);
 }
 
+bool multiplies(const ir::Kernel& kernel) {
+  bool found = false;
+  for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) { found |= as_tile(stmt, ir::TileKind::Gemm) != nullptr; });
+  return found;
+}
+
 /// Where the script leaves cores to the compiler, the vendor's shares a mixed kernel's tiles between both vector cores.
 /// Scripts count on that for room, so it is done here too when one core's UB is too small.
 bool may_halve(const ir::Kernel& kernel) {
-  bool multiplies = false;
   bool has_scopes = false;
-  for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) {
-    multiplies |= as_tile(stmt, ir::TileKind::Gemm) != nullptr;
-    has_scopes |= stmt.as<ir::OnCore>() != nullptr;
-  });
-  return multiplies && !has_scopes && !kernel.facts.contains(Halved) &&
+  for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) { has_scopes |= stmt.as<ir::OnCore>() != nullptr; });
+  return multiplies(kernel) && !has_scopes && !kernel.facts.contains(Halved) &&
          kernel.switches.contains(ir::Switch::TrimCores) && kernel.switches.contains(ir::Switch::AutoCrossSync);
+}
+
+/// What to try until the kernel fits, fastest first: smaller temporaries cost less than stages that do not overlap.
+std::vector<Options> attempts(const ir::Kernel& kernel, Options options) {
+  std::vector<Options> all;
+  const auto add = [&](int64_t least_scratch) {
+    for (Options next = options; next.scratch_bytes >= least_scratch; next.scratch_bytes /= 4) all.push_back(next);
+  };
+  const bool may_lag = multiplies(kernel) && kernel.switches.contains(ir::Switch::AutoSync);
+  for (; may_lag && options.max_lag > 0; options.max_lag = options.max_lag > 1 ? 1 : 0) add(options.scratch_bytes / 4);
+  options.max_lag = 0;
+  add(kRepeatBytes);
+  options.max_versions = 1;
+  add(kRepeatBytes);
+  return all;
 }
 
 }  // namespace
@@ -72,7 +89,7 @@ Compiled compile(const ir::Kernel& kernel, const Options& options, const PassObs
   std::optional<DiagnosticError> overflow;
   for (const ir::Kernel& form : forms) {
     std::optional<Options> tight;  // the first attempt that fits only with a warning
-    for (Options attempt = options; attempt.scratch_bytes >= kRepeatBytes; attempt.scratch_bytes /= 4) {
+    for (const Options& attempt : attempts(form, options)) {
       try {
         // An observer sees only the attempt that fits.
         Compiled compiled = run_passes(form, passes, attempt);

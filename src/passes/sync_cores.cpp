@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <map>
-#include <set>
+#include <span>
 #include <tuple>
 
-#include "passes/analysis/bounds.h"
+#include "passes/analysis/global_accesses.h"
 #include "passes/analysis/uses.h"
-#include "passes/interleave.h"
 #include "passes/lowering/writer.h"
 #include "passes/passes.h"
 
@@ -17,168 +16,380 @@ namespace {
 
 constexpr CoreKind other(CoreKind core) { return core == CoreKind::Cube ? CoreKind::Vector : CoreKind::Cube; }
 
-struct GlobalAccess {
-  CoreKind core;
-  Pipe pipe;
-  BufferId buffer;
-  bool is_write;
+/// How many trips a core may get ahead where no data holds it back. Twice this fits a counter.
+constexpr int kFarthest = kMaxTotalLag + 1;
+static_assert(2 * kFarthest <= kCrossCoreCounterMax);
 
-  auto operator<=>(const GlobalAccess&) const = default;
+/// A set after one statement of a block, and a wait before another.
+struct Signal {
+  CoreKind from;
+  Pipe pipe;
+  const Block* block;
+  const For* loop;  ///< Whose body the block is, if `distance` is not 0.
+  size_t set_after;
+  size_t wait_before;
+  int distance;                 ///< The wait is in a trip so many later than the set.
+  std::pair<int, int> lags;     ///< Of the set and of the wait.
+  std::pair<int, int> between;  ///< The stretch of the text in which it may be set and not yet waited for.
+  SourceLoc loc;
+  bool covers_loads = false;  ///< MTE2 is to finish too.
+  int id = -1;
 };
 
-/// Accesses that the other kind of core has not yet waited for.
-using Pending = std::set<GlobalAccess>;
+using SignalIds = std::vector<size_t>;
 
-class CrossSynchroniser {
+/// An access to a shared buffer, or one end of a signal: a counter is a resource too, which a wait frees for a set.
+struct Event {
+  CoreKind core;
+  GlobalAccess access;
+  std::optional<size_t> signal;  ///< A set is the write.
+  int64_t burst = 1;             ///< Of a set: how many the statement around it may leave waiting at one time.
+  SignalIds followed_by;         ///< Within that statement, these are certainly set after it, and waited for.
+  SignalIds preceded_by;         ///< These are certainly set, and waited for before it.
+};
+
+/// A statement of a block, or of a lagged stage in it. The last item of each block is its end, and has no statement.
+struct Item {
+  const Stmt* stmt = nullptr;
+  int lag = 0;
+  std::pair<int, int> text;
+  std::vector<Event> events;
+};
+
+/// Orders the conflicts between the statements of one block. Those within a statement are already in order.
+class BlockSynchroniser {
  public:
-  CrossSynchroniser(Kernel& kernel, std::set<BufferId> shared) : kernel_(kernel), shared_(std::move(shared)) {
-    const Bounds bounds(kernel);
-    for_each_stmt(kernel.body, [&](const Stmt& stmt) {
-      const auto* instr = stmt.as<Instr>();
-      if (instr == nullptr || (instr->op != Op::CrossCoreSetFlag && instr->op != Op::CrossCoreWaitFlag)) return;
-      const Range ids = bounds.range(instr->field(cross::kId));
-      for (int id = 0; id < kFirstSyncAllId; ++id) taken_[id] |= ids.min <= id && id <= ids.max;
-    });
-  }
+  /// `around` is the statement that the block belongs to.
+  BlockSynchroniser(const Kernel& kernel, const GlobalOverlap& overlap, std::vector<Signal>& signals,
+                    const Block& block, const Stmt* around, std::vector<Item> items)
+      : kernel_(kernel),
+        overlap_(overlap),
+        signals_(signals),
+        first_signal_(signals.size()),
+        block_(block),
+        loop_(around != nullptr ? around->as<For>() : nullptr),
+        trips_(loop_ != nullptr                                      ? most_trips(overlap.bounds(), *loop_)
+               : around != nullptr && around->as<While>() != nullptr ? INT32_MAX
+                                                                     : 1),
+        items_(std::move(items)) {}
 
-  void run() {
-    Pending pending;
-    synchronise(kernel_.body, pending);
+  /// Returns the block's events.
+  std::vector<Event> run() {
+    for (int distance = 0; distance <= kFarthest && distance < trips_; ++distance) order_accesses(distance);
+    bound_counters();
+    std::vector<Event> all;
+    for (size_t item = 0; item < items_.size(); ++item) {
+      for (Event& event : items_[item].events) {
+        for (size_t id = first_signal_; id < signals_.size(); ++id) {
+          const Signal& signal = signals_[id];
+          if (signal.distance > 0) continue;
+          if (signal.from == event.core && item <= signal.set_after) event.followed_by.push_back(id);
+          if (signal.from != event.core && signal.wait_before <= item) event.preceded_by.push_back(id);
+        }
+        all.push_back(std::move(event));
+      }
+    }
+    return all;
   }
 
  private:
-  Pending accesses_of(const OnCore& side) const {
-    Pending found;
-    for_each_reference_in(side.body, [&](const Stmt& stmt, const Reference& r) {
-      if (!shared_.contains(kernel_.root(r.buffer))) return;
-      const Tile* copy = r.by_load ? nullptr : as_tile(stmt, TileKind::Copy);
-      // The scalar unit cannot signal, but it is done with an access before it issues anything to another pipe.
-      const Pipe pipe =
-          copy == nullptr ? Pipe::MTE2
-                          : *transfer_pipe(kernel_.mem(copy->regions[1].buffer), kernel_.mem(copy->regions[0].buffer));
-      found.insert({side.core, pipe, kernel_.root(r.buffer), r.access != Access::Read});
-    });
+  struct Place {
+    size_t item;
+    size_t event;
+  };
+  Event& at(Place place) { return items_[place.item].events[place.event]; }
+
+  std::vector<Place> places() const {
+    std::vector<Place> all;
+    for (size_t item = 0; item < items_.size(); ++item) {
+      for (size_t event = 0; event < items_[item].events.size(); ++event) all.push_back({item, event});
+    }
+    return all;
+  }
+
+  /// The earliest consumer and its latest producer go first: their signal is the likeliest to serve others too.
+  void order_accesses(int distance) {
+    const std::vector<Place> all = places();
+    std::map<BufferId, std::vector<Place>> users;
+    for (auto place = all.rbegin(); place != all.rend(); ++place) {
+      if (!at(*place).signal) users[at(*place).access.root].push_back(*place);
+    }
+    for (size_t item = 0, next = 0; item < items_.size(); ++item) {
+      std::vector<std::pair<Place, Place>> pairs;
+      for (; next < all.size() && all[next].item == item; ++next) {
+        if (at(all[next]).signal) continue;
+        for (const Place earlier : users[at(all[next]).access.root]) {
+          if (at(earlier).core != at(all[next]).core && (distance > 0 || earlier.item < item))
+            pairs.emplace_back(earlier, all[next]);
+        }
+      }
+      std::ranges::stable_sort(pairs, std::greater(), [](const auto& pair) { return pair.first.item; });
+      for (const auto& [earlier, later] : pairs) {
+        if (conflict(at(earlier).access, at(later).access, distance)) order(earlier, later, distance);
+      }
+    }
+  }
+
+  bool conflict(const GlobalAccess& earlier, const GlobalAccess& later, int distance) const {
+    if (distance == 0) return overlap_.in_one_run(earlier, later, block_);
+    if (loop_ != nullptr) return overlap_.across_trips(earlier, later, *loop_, distance);
+    return earlier.is_write || later.is_write;
+  }
+
+  /// Holds back each set that a loop could repeat too often until earlier ones have been waited for.
+  void bound_counters() {
+    // Doing so may add signals, which are bounded in their turn.
+    for (size_t id = 0; id < signals_.size() && trips_ > 1; ++id) {
+      std::optional<Place> ends[2];
+      for (const Place place : places()) {
+        if (at(place).signal == id) ends[at(place).access.is_write ? 1 : 0] = place;
+      }
+      if (!ends[0] || !ends[1]) continue;
+      const int64_t burst = at(*ends[1]).burst;
+      int64_t trips_ahead = trips_;
+      if (burst * trips_ > kCrossCoreCounterMax) {
+        const auto distance = static_cast<int>(std::max<int64_t>(kFarthest / burst, 1));
+        order(*ends[0], *ends[1], distance);
+        trips_ahead = distance + (id >= first_signal_ ? signals_[id].distance : 0);
+      }
+      at(*ends[1]).burst = burst * trips_ahead;
+    }
+  }
+
+  /// The fewest trips from a run of one item to a run of another that does not come before it.
+  int trips_between(size_t from, size_t to) const {
+    return from <= to ? 0 : items_[from].lag - items_[to].lag + 1;
+  }
+
+  /// Signals that are set after one event and waited for before the other.
+  SignalIds signals_between(Place earlier, Place later, int distance) {
+    SignalIds found = at(earlier).followed_by;
+    found.insert(found.end(), at(later).preceded_by.begin(), at(later).preceded_by.end());
+    for (size_t id = first_signal_; id < signals_.size(); ++id) {
+      const Signal& signal = signals_[id];
+      const int trips = trips_between(earlier.item, signal.set_after) + signal.distance +
+                        trips_between(signal.wait_before, later.item);
+      if (signal.from == at(earlier).core && trips <= distance) found.push_back(id);
+    }
     return found;
   }
 
-  /// One id for each kind of core and pipe, so that signals on an id arrive in order.
-  int id_of(CoreKind core, Pipe pipe, SourceLoc loc) {
-    const auto [entry, fresh] = ids_.try_emplace({core, pipe});
-    if (!fresh) return entry->second;
-    auto* const free = std::find(taken_.begin(), taken_.end(), false);
-    if (free == taken_.end()) {
-      fail(Code::FlagLeak, loc, "the script uses every cross-core flag, and this statement needs one more",
-           "leave some of the ids 0 to 10 unused");
-    }
-    *free = true;
-    return entry->second = static_cast<int>(free - taken_.begin());
-  }
-
-  Block signal(CoreKind from, Pipe pipe, SourceLoc loc) {
-    const int id = id_of(from, pipe, loc);
-    const Instr set =
-        make_instr(Op::CrossCoreSetFlag, {},
-                   {{cross::kId, id}, {cross::kPipe, choice(pipe)}, {cross::kMode, choice(CrossCoreMode::Block)}});
-    const Instr wait = make_instr(Op::CrossCoreWaitFlag, {}, {{cross::kId, id}});
-    return {{OnCore{from, {{set, loc}}}, loc}, {OnCore{other(from), {{wait, loc}}}, loc}};
-  }
-
-  /// The pipe on which a statement is one of our own sets.
-  std::optional<Pipe> signalled_by(const OnCore& side) const {
-    const auto* instr = side.body.front().as<Instr>();
-    if (instr == nullptr || instr->op != Op::CrossCoreSetFlag) return std::nullopt;
-    const auto pipe = instr->choice<Pipe>(cross::kPipe);
-    const auto entry = ids_.find({side.core, pipe});
-    return entry != ids_.end() && instr->field(cross::kId).is(entry->second) ? std::optional(pipe) : std::nullopt;
-  }
-
-  static void settle(Pending& pending, CoreKind core, Pipe pipe) {
-    std::erase_if(pending, [&](const GlobalAccess& access) { return access.core == core && access.pipe == pipe; });
-  }
-
-  /// Appends the signals that `accesses` have to wait for.
-  void await(const Pending& accesses, Pending& pending, Block& out, SourceLoc loc) {
-    for (const GlobalAccess& access : accesses) {
-      const auto conflicts = [&](const GlobalAccess& earlier) {
-        return earlier.core != access.core && earlier.buffer == access.buffer && (earlier.is_write || access.is_write);
-      };
-      for (auto earlier = std::find_if(pending.begin(), pending.end(), conflicts); earlier != pending.end();
-           earlier = std::find_if(pending.begin(), pending.end(), conflicts)) {
-        const GlobalAccess cause = *earlier;
-        for (Stmt& stmt : signal(cause.core, cause.pipe, loc)) out.push_back(std::move(stmt));
-        settle(pending, cause.core, cause.pipe);
-      }
+  void order(Place earlier, Place later, int distance) {
+    const Pipe pipe = at(earlier).access.pipe;
+    const SignalIds candidates = signals_between(earlier, later, distance);
+    // The scalar unit cannot signal, but it is done with an access before it issues anything to another pipe.
+    const auto serves = [&](size_t id) {
+      return pipe == Pipe::S || pipe == signals_[id].pipe || (pipe == Pipe::MTE2 && signals_[id].covers_loads);
+    };
+    if (std::ranges::any_of(candidates, serves)) return;
+    // What a core stores it has made from its loads, so waiting for them too is free. But it could hide a script's race.
+    if (pipe == Pipe::MTE2 && !candidates.empty() && kernel_.switches.contains(Switch::AutoSync)) {
+      signals_[candidates.front()].covers_loads = true;
+    } else if (distance == 0 || counts_trips()) {
+      add_signal(earlier, later.item, distance);
+    } else {
+      add_signal(earlier, items_.size() - 1, 0);
     }
   }
 
-  void synchronise(Block& block, Pending& pending) {
-    Block out;
-    for (Stmt& stmt : block) {
-      if (const auto* side = stmt.as<OnCore>()) {
-        if (const std::optional<Pipe> pipe = signalled_by(*side)) settle(pending, side->core, *pipe);
-        Pending accesses = accesses_of(*side);
-        await(accesses, pending, out, stmt.loc);
-        pending.merge(accesses);
-      } else if (auto* branch = stmt.as<If>()) {
-        Pending otherwise = pending;
-        synchronise(branch->then_body, pending);
-        synchronise(branch->else_body, otherwise);
-        pending.merge(otherwise);
-      } else {
-        for (Block* body : blocks_of(stmt)) synchronise_loop(*body, pending, out, stmt.loc);
-      }
-      out.push_back(std::move(stmt));
-    }
-    block = std::move(out);
+  bool counts_trips() const {
+    return loop_ != nullptr && is_stable(kernel_, loop_->begin) && is_stable(kernel_, loop_->end);
   }
 
-  void synchronise_loop(Block& body, Pending& pending, Block& before, SourceLoc loc) {
-    // Waiting inside the loop for work from before it would signal on every trip with nothing to hold the sender back.
-    for_each_stmt(body, [&](const Stmt& stmt) {
-      if (const auto* side = stmt.as<OnCore>()) await(accesses_of(*side), pending, before, loc);
-    });
-    for (size_t known = ~size_t{0}; known != pending.size();) {
-      known = pending.size();
-      Pending after = pending;
-      synchronise(body, after);
-      pending.merge(after);
-    }
+  void add_signal(Place cause, size_t waiter, int distance) {
+    const CoreKind from = at(cause).core;
+    const Pipe pipe = at(cause).access.pipe == Pipe::S ? Pipe::MTE2 : at(cause).access.pipe;
+    const Item& set = items_[cause.item];
+    const Item& wait = items_[waiter];
+    const std::pair between = distance == 0 && set.lag == wait.lag
+                                  ? std::pair(set.text.second, wait.text.first)
+                                  : std::pair(items_.front().text.first, items_.back().text.second);
+    const SourceLoc loc = (wait.stmt != nullptr ? wait : set).stmt->loc;
+    items_[cause.item].events.push_back({from, {.is_write = true}, signals_.size()});
+    items_[waiter].events.push_back({other(from), {}, signals_.size()});
+    signals_.push_back({from, pipe, &block_, loop_, cause.item, waiter, distance, {set.lag, wait.lag}, between, loc});
   }
 
-  Kernel& kernel_;
-  const std::set<BufferId> shared_;
-  std::array<bool, kFirstSyncAllId> taken_{};
-  std::map<std::pair<CoreKind, Pipe>, int> ids_;
+  const Kernel& kernel_;
+  const GlobalOverlap& overlap_;
+  std::vector<Signal>& signals_;
+  const size_t first_signal_;  ///< Those from here on are this block's own.
+  const Block& block_;
+  const For* const loop_;
+  const int64_t trips_;
+  std::vector<Item> items_;
 };
 
-/// The GM buffers that both kinds of core use and whose ordering is the compiler's to provide.
-std::set<BufferId> shared_buffers(const Kernel& kernel) {
-  std::map<BufferId, EnumSet<CoreKind>> users;
-  std::set<BufferId> written;
-  bool has_own_flags = false;
+/// Finds the signals of a kernel, innermost blocks first.
+class SignalFinder {
+ public:
+  SignalFinder(const Kernel& kernel, std::set<BufferId> shared)
+      : kernel_(kernel), overlap_(kernel), shared_(std::move(shared)) {}
+
+  std::vector<Signal> run() {
+    synchronise(kernel_.body, nullptr);
+    return std::move(signals_);
+  }
+
+ private:
+  std::vector<Event> synchronise(const Block& block, const Stmt* around) {
+    std::vector<Item> items;
+    gather(block, 0, items);
+    items.push_back({nullptr, items.empty() ? 0 : items.back().lag, {now_ + 1, now_ + 1}});
+    ++now_;
+    return BlockSynchroniser(kernel_, overlap_, signals_, block, around, std::move(items)).run();
+  }
+
+  void gather(const Block& block, int lag, std::vector<Item>& items) {
+    for (const Stmt& stmt : block) {
+      if (const auto* stage = stmt.as<Lagged>()) {
+        gather(stage->body, stage->trips, items);
+        continue;
+      }
+      Item item{&stmt, lag, {++now_, 0}, events_of(stmt)};
+      item.text.second = ++now_;
+      // A scalar store reaches GM only with the cleaning of the cache that follows it.
+      if (cleans_cache(stmt) && !items.empty()) {
+        std::ranges::copy_if(items.back().events, std::back_inserter(item.events), [](const Event& event) {
+          return !event.signal && event.access.is_write && event.access.pipe == Pipe::S;
+        });
+      }
+      items.push_back(std::move(item));
+    }
+  }
+
+  static bool cleans_cache(const Stmt& stmt) {
+    const auto* side = stmt.as<OnCore>();
+    const auto* instr = (side != nullptr ? side->body.front() : stmt).as<Instr>();
+    return instr != nullptr && instr->op == Op::CleanDataCache;
+  }
+
+  std::vector<Event> events_of(const Stmt& stmt) {
+    std::vector<Event> events;
+    if (const auto* side = stmt.as<OnCore>()) {
+      for_each_stmt(side->body, [&](const Stmt& inner) {
+        for (GlobalAccess& access : global_accesses(kernel_, inner)) {
+          if (shared_.contains(access.root)) events.push_back({side->core, std::move(access)});
+        }
+      });
+      return events;
+    }
+    for (const Block* inner : blocks_of(stmt)) std::ranges::move(synchronise(*inner, &stmt), std::back_inserter(events));
+    return events;
+  }
+
+  const Kernel& kernel_;
+  const GlobalOverlap overlap_;
+  const std::set<BufferId> shared_;
+  std::vector<Signal> signals_;
+  int now_ = 0;
+};
+
+/// Whether two signals from one kind of core are waited for in the order in which they arrive.
+bool may_share_id(const Signal& a, const Signal& b) {
+  if (a.pipe != b.pipe) return false;
+  if (a.between.second < b.between.first || b.between.second < a.between.first) return true;
+  return a.block == b.block && a.distance == 0 && b.distance == 0 && a.lags == b.lags &&
+         (a.set_after < b.set_after ? a.wait_before < b.wait_before : b.wait_before < a.wait_before);
+}
+
+/// Each signal gets an id of its own while there are any. The two directions count apart, so they can share.
+void number(const Kernel& kernel, std::vector<Signal>& signals) {
+  std::map<int, std::vector<const Signal*>> users;
+  for (int id = 0; id < kFirstSyncAllId; ++id) users[id];
+  const Bounds bounds(kernel);
   for_each_stmt(kernel.body, [&](const Stmt& stmt) {
     const auto* instr = stmt.as<Instr>();
-    has_own_flags |= instr != nullptr && instr->op == Op::CrossCoreWaitFlag;
-    const auto* side = stmt.as<OnCore>();
-    if (side == nullptr) return;
-    for_each_reference_in(side->body, [&](const Stmt&, const Reference& r) {
-      users[kernel.root(r.buffer)].insert(side->core);
-      if (r.access != Access::Read) written.insert(kernel.root(r.buffer));
-    });
+    if (instr == nullptr || (instr->op != Op::CrossCoreSetFlag && instr->op != Op::CrossCoreWaitFlag)) return;
+    const Range ids = bounds.range(instr->field(cross::kId));
+    std::erase_if(users, [&](const auto& entry) { return ids.min <= entry.first && entry.first <= ids.max; });
   });
-  const bool all = kernel.switches.contains(Switch::AutoCrossSync) && !has_own_flags;
-  std::erase_if(written,
-                [&](BufferId buffer) { return users[buffer].size() < 2 || !(all || kernel[buffer].is_hidden); });
-  return written;
+
+  const auto choose = [&](Signal& signal) {
+    std::optional<std::tuple<int64_t, size_t, int>> best;
+    for (const auto& [id, others] : users) {
+      const auto is_rival = [&](const Signal* user) { return user->from == signal.from; };
+      const auto forbids = [&](const Signal* user) { return is_rival(user) && !may_share_id(*user, signal); };
+      const std::tuple load{int64_t{std::ranges::count_if(others, is_rival)}, others.size(), id};
+      if (std::ranges::none_of(others, forbids) && (!best || load < *best)) best = load;
+    }
+    if (!best) {
+      fail(Code::FlagLeak, signal.loc, "every cross-core flag is in use, and this statement needs one more",
+           "leave some of the ids 0 to 10 unused, or pass tiles between the cores in fewer tensors");
+    }
+    signal.id = std::get<2>(*best);
+    users[signal.id].push_back(&signal);
+  };
+  // One for each pipe first, so that none is left without an id to share.
+  std::set<std::pair<CoreKind, Pipe>> served;
+  for (Signal& signal : signals) {
+    if (served.emplace(signal.from, signal.pipe).second) choose(signal);
+  }
+  for (Signal& signal : signals) {
+    if (signal.id < 0) choose(signal);
+  }
 }
+
+class SignalWriter {
+ public:
+  SignalWriter(const Kernel& kernel, const std::vector<Signal>& signals) {
+    for (const Signal& signal : signals) {
+      Block set = signal.covers_loads ? make_handshake(Pipe::MTE2, signal.pipe, signal.loc) : Block();
+      const Fields fields = {
+          {cross::kId, signal.id}, {cross::kPipe, choice(signal.pipe)}, {cross::kMode, choice(CrossCoreMode::Block)}};
+      set.push_back({make_instr(Op::CrossCoreSetFlag, {}, fields), signal.loc});
+      Block wait = {{make_instr(Op::CrossCoreWaitFlag, {}, {{cross::kId, signal.id}}), signal.loc}};
+      if (signal.distance > 0) {
+        // The first trips have nothing to wait for, and the last none to signal.
+        const Expr index = kernel.read(signal.loop->var);
+        set = {{If{less(index, signal.loop->end - signal.distance), std::move(set)}, signal.loc}};
+        wait = {{If{apply(ExprKind::Ge, {index, signal.loop->begin + signal.distance}), std::move(wait)}, signal.loc}};
+      }
+      sets_[{signal.block, signal.set_after}].push_back({OnCore{signal.from, std::move(set)}, signal.loc});
+      waits_[{signal.block, signal.wait_before}].push_back({OnCore{other(signal.from), std::move(wait)}, signal.loc});
+    }
+  }
+
+  void write(Block& block) {
+    size_t item = 0;
+    write_items(block, &block, item);
+    std::ranges::move(waits_[{&block, item}], std::back_inserter(last_stage(block)));
+  }
+
+ private:
+  static Block& last_stage(Block& block) {
+    return !block.empty() && block.back().as<Lagged>() != nullptr ? block.back().as<Lagged>()->body : block;
+  }
+
+  void write_items(Block& statements, const Block* block, size_t& item) {
+    Block out;
+    for (Stmt& stmt : statements) {
+      if (auto* stage = stmt.as<Lagged>()) {
+        write_items(stage->body, block, item);
+        out.push_back(std::move(stmt));
+        continue;
+      }
+      if (stmt.as<OnCore>() == nullptr) {
+        for (Block* inner : blocks_of(stmt)) write(*inner);
+      }
+      std::ranges::move(waits_[{block, item}], std::back_inserter(out));
+      out.push_back(std::move(stmt));
+      std::ranges::move(sets_[{block, item++}], std::back_inserter(out));
+    }
+    statements = std::move(out);
+  }
+
+  std::map<std::pair<const Block*, size_t>, Block> sets_, waits_;
+};
 
 }  // namespace
 
 void sync_cores(Kernel& kernel, Context& /*context*/) {
   std::set<BufferId> shared = shared_buffers(kernel);
   if (shared.empty()) return;
-  if (kernel.dialect == Dialect::AscendC) interleave(kernel, shared);
-  CrossSynchroniser(kernel, std::move(shared)).run();
+  std::vector<Signal> signals = SignalFinder(kernel, std::move(shared)).run();
+  number(kernel, signals);
+  SignalWriter(kernel, signals).write(kernel.body);
 }
 
 }  // namespace jumar::passes

@@ -59,6 +59,26 @@ bool uses_any(const Expr& expr, std::span<const VarId> vars) {
 
 bool is_fill(const Map& map) { return !has_load(map.value) && !uses_any(map.value, axis_vars(map)); }
 
+void redirect(Stmt& stmt, const std::function<void(Region&)>& change) {
+  const auto move = [&](Element& element) {
+    Region region{element.buffer, std::move(element.indices)};
+    change(region);
+    element = region.start();
+  };
+  for_each_expr(stmt, [&](Expr& root) {
+    root = rewrite(root, [&](const Expr& expr) {
+      if (expr.kind() != ExprKind::Load) return expr;
+      Element element{expr->buffer, expr->args};
+      move(element);
+      return load(element.buffer, expr.dtype(), std::move(element.indices));
+    });
+  });
+  if (auto* store = stmt.as<Store>()) move(store->target);
+  if (auto* map = stmt.as<Map>()) move(map->target);
+  if (auto* instr = stmt.as<Instr>()) std::ranges::for_each(instr->operands, move);
+  if (auto* tile = stmt.as<Tile>()) std::ranges::for_each(tile->regions, change);
+}
+
 void substitute(Block& block, VarId var, const Expr& value) {
   for_each_stmt(block,
                 [&](Stmt& stmt) { for_each_expr(stmt, [&](Expr& expr) { expr = ir::substitute(expr, var, value); }); });

@@ -29,6 +29,9 @@ bool uses_any(const ir::Expr& expr, std::span<const ir::VarId> vars);
 /// Whether a Map gives every element one value, which is all that the cube core's memories can be filled with.
 bool is_fill(const ir::Map& map);
 
+/// Lets `change` point each of a statement's own references elsewhere. A single element comes with no extents.
+void redirect(ir::Stmt& stmt, const std::function<void(ir::Region&)>& change);
+
 /// Replaces a variable in a block, at any depth.
 void substitute(ir::Block& block, ir::VarId var, const ir::Expr& value);
 

@@ -98,9 +98,10 @@ class GemmLowering {
     const int64_t deepest = a_depth_first_ ? a_.padded_rows : a_.padded_columns;
     int64_t step = round_up(w_.limit(min(k_, deepest)), side);
     if (in_l1(a_) && in_l1(b_)) {
+      // Half, so that the next piece can be loaded while this one is multiplied.
       const int64_t room = std::min(spare_bytes(w_, Mem::L0A) / round_up(rows, side),
                                     spare_bytes(w_, Mem::L0B) / std::max(width, side)) /
-                           size_of(a_.dtype);
+                           size_of(a_.dtype) / std::min(w_.options.max_versions, 2);
       step = std::min(step, round_down(room, side));
     }
     step = std::max(step, side);
@@ -109,10 +110,9 @@ class GemmLowering {
                  ? Element{w_.scratch(w_.kernel[operand.buffer].name, operand.dtype, {outer, step}, mem), {0, 0}}
                  : operand_start(w_, operand);
     };
-    const Element left = place(a_, Mem::L0A, rows);
-    const Element right = place(b_, Mem::L0B, width);
-
     w_.chunks(k_, step, [&](const Expr& first, const Expr& depth) {
+      const Element left = place(a_, Mem::L0A, rows);
+      const Element right = place(b_, Mem::L0B, width);
       if (in_l1(a_)) load_operand(w_, left, advanced(a_, 0, first, a_depth_first_), m_, depth, a_depth_first_);
       if (in_l1(b_))
         load_operand(w_, right, advanced(b_, first_column, first, b_depth_first_), count, depth, b_depth_first_);

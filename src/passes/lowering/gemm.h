@@ -4,7 +4,8 @@
 
 namespace jumar::passes {
 
-/// A product of operands in L0, or in L1 and then loaded into scratch in L0 as many columns of k at a time as fit.
+/// A product of operands in L0, or in L1 and then loaded into scratch in L0, as many columns of k at a time as fit
+/// twice. `multi_buffer` makes the scratch of all products two slots, which they take turns in.
 void lower_gemm(Writer& w, const ir::Tile& gemm);
 
 /// Zeroes a matrix in L0C, which only a product can write.

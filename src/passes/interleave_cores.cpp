@@ -1,9 +1,8 @@
-#include "passes/interleave.h"
-
 #include <algorithm>
 
-#include "passes/analysis/bounds.h"
+#include "passes/analysis/global_accesses.h"
 #include "passes/analysis/uses.h"
+#include "passes/passes.h"
 
 namespace jumar::passes {
 
@@ -114,6 +113,9 @@ class Interleaver {
 
 }  // namespace
 
-void interleave(Kernel& kernel, const std::set<BufferId>& shared) { Interleaver(kernel, shared).reorder(kernel.body); }
+void interleave_cores(Kernel& kernel, Context& /*context*/) {
+  const std::set<BufferId> shared = shared_buffers(kernel);
+  if (kernel.dialect == Dialect::AscendC && !shared.empty()) Interleaver(kernel, shared).reorder(kernel.body);
+}
 
 }  // namespace jumar::passes

@@ -1,0 +1,405 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "passes/analysis/global_accesses.h"
+#include "passes/analysis/uses.h"
+#include "passes/passes.h"
+
+namespace jumar::passes {
+
+using namespace ir;
+
+namespace {
+
+/// How many trips are in flight in a loop that does not say.
+constexpr int kUsualDepth = 2;
+
+void for_each_stmt_in(const Stmt& stmt, const std::function<void(const Stmt&)>& action) {
+  action(stmt);
+  for (const Block* inner : blocks_of(stmt)) for_each_stmt(*inner, action);
+}
+
+template <typename Code>
+std::map<BufferId, int> count_references(const Kernel& kernel, const Code& code) {
+  std::map<BufferId, int> counts;
+  for_each_reference_in(code, [&](const Stmt&, const Reference& r) { ++counts[kernel.root(r.buffer)]; });
+  return counts;
+}
+
+/// Whether each trip of a loop reads of a workspace only what that trip wrote, or what none does. That is so if all
+/// trips write the same elements, and before they read them.
+class FreshnessCheck {
+ public:
+  FreshnessCheck(const Kernel& kernel, const GlobalOverlap& overlap, const For& loop, BufferId workspace)
+      : kernel_(kernel), overlap_(overlap), loop_(loop), workspace_(workspace) {
+    gather(loop.body, {});
+  }
+
+  bool holds() const {
+    for (auto write = uses_.begin(); write != uses_.end(); ++write) {
+      if (write->access.region.buffer != workspace_) return false;
+      if (!write->access.is_write) continue;
+      if (!is_same_on_every_trip(*write)) return false;
+      for (auto read = uses_.begin(); read != uses_.end(); ++read) {
+        const bool may_come_first = read < write || share_a_loop(*read, *write);
+        if (!read->access.is_write && may_come_first && overlap_.in_one_run(read->access, write->access, loop_.body))
+          return false;
+      }
+    }
+    return true;
+  }
+
+ private:
+  using Path = std::vector<std::pair<const Stmt*, const Block*>>;
+  struct Use {
+    const Stmt* stmt;
+    GlobalAccess access;
+    Path path;
+  };
+
+  void gather(const Block& block, Path path) {
+    for (const Stmt& stmt : block) {
+      for (GlobalAccess& access : global_accesses(kernel_, stmt)) {
+        if (access.root == workspace_) uses_.push_back({&stmt, std::move(access), path});
+      }
+      for (const Block* inner : blocks_of(stmt)) {
+        path.emplace_back(&stmt, inner);
+        gather(*inner, path);
+        path.pop_back();
+      }
+    }
+  }
+
+  static bool share_a_loop(const Use& a, const Use& b) {
+    return std::any_of(a.path.begin(), std::ranges::mismatch(a.path, b.path).in1,
+                       [](const auto& step) { return step.first->template as<For>() != nullptr; });
+  }
+
+  bool is_same_on_every_trip(const Use& write) const {
+    const Tile* copy = as_tile(*write.stmt, TileKind::Copy);
+    if (copy == nullptr || copy->flags.contains(TileFlag::Atomic)) return false;
+    std::vector<VarId> allowed = kernel_.symbols;
+    allowed.insert(allowed.end(), {kernel_.block_var, kernel_.subblock_var});
+    for (const Param& param : kernel_.params) {
+      if (const auto* scalar = std::get_if<VarId>(&param)) allowed.push_back(*scalar);
+    }
+    bool same = true;
+    const auto check = [&](const Expr& expr) {
+      same &= !contains(overlap_.unfolded(expr), [&](const Expr& e) {
+        return e.kind() == ExprKind::Load || (e.kind() == ExprKind::Var && std::ranges::count(allowed, e->var) == 0);
+      });
+    };
+    for (const auto& step : write.path) {
+      const auto is_inside = [&](const Use& use) { return std::ranges::count(use.path, step) > 0; };
+      if (step.first->as<If>() != nullptr && std::ranges::all_of(uses_, is_inside)) continue;
+      for_each_expr(*step.first, check);
+      if (const auto* inner = step.first->as<For>()) allowed.push_back(inner->var);
+    }
+    std::ranges::for_each(copy->regions[0].origin, check);
+    // As on chip, what a tail leaves of a tile is junk in the NPUIR dialect.
+    if (kernel_.dialect == Dialect::Npuir && kernel_[workspace_].is_hidden) return same;
+    for (const Region& region : copy->regions) std::ranges::for_each(region.shape(), check);
+    return same;
+  }
+
+  const Kernel& kernel_;
+  const GlobalOverlap& overlap_;
+  const For& loop_;
+  const BufferId workspace_;
+  std::vector<Use> uses_;
+};
+
+/// What is known of the kernel as a whole.
+struct Survey {
+  const Kernel& kernel;
+  const GlobalOverlap overlap{kernel};
+  const std::set<BufferId> shared = shared_buffers(kernel);
+  const std::map<BufferId, int> references = count_references(kernel, kernel.body);
+};
+
+/// Gives each statement of a loop's body a stage. One kind of core leads; each time that it needs the other's answer, a
+/// new stage starts.
+class StageGraph {
+ public:
+  /// `versioned` are the workspaces of which each trip will have its own.
+  StageGraph(const Survey& survey, const For& loop, const std::set<BufferId>& versioned)
+      : survey_(survey), kernel_(survey.kernel), loop_(loop), size_(loop.body.size()), is_pure_(size_), after_(size_) {
+    add_local_dependences();
+    add_global_dependences(versioned);
+  }
+
+  std::vector<int> stages() {
+    // An answer that the question itself depends on, in the next trip, has to be waited for at once.
+    std::erase_if(answers_, [&](const auto& answer) { return reachable_from({answer.second})[answer.first]; });
+    std::vector<int> stage(size_);
+    const auto settle = [&](const auto& adjust) {
+      for (std::vector<int> before; before != stage;) {
+        before = stage;
+        for (size_t from = 0; from < size_; ++from) {
+          for (const size_t to : after_[from]) adjust(from, to, answers_.contains({from, to}) ? 1 : 0);
+        }
+      }
+    };
+    settle([&](size_t from, size_t to, int gap) { stage[to] = std::max(stage[to], stage[from] + gap); });
+
+    // What waits for no other core, such as the load of an operand, goes as late as it can and so needs no versions.
+    const std::vector<bool> waits = reachable_from(receivers_);
+    const int last = std::ranges::max(stage);
+    for (size_t i = 0; i < size_; ++i) stage[i] = waits[i] || is_pure_[i] ? stage[i] : last;
+    settle([&](size_t from, size_t to, int gap) { stage[from] = std::min(stage[from], stage[to] - gap); });
+    return stage;
+  }
+
+ private:
+  /// The statements that use one buffer or variable, in order, and whether each writes it.
+  using Users = std::map<size_t, bool>;
+
+  std::vector<bool> reachable_from(std::vector<size_t> open) const {
+    std::vector<bool> reached(size_);
+    while (!open.empty()) {
+      const size_t next = open.back();
+      open.pop_back();
+      if (!reached[next]) open.insert(open.end(), after_[next].begin(), after_[next].end());
+      reached[next] = true;
+    }
+    return reached;
+  }
+
+  /// Puts all in one stage.
+  void tie(const Users& users) {
+    if (std::ranges::none_of(users, &Users::value_type::second)) return;
+    size_t previous = users.rbegin()->first;
+    for (const auto& user : users) after_[std::exchange(previous, user.first)].insert(user.first);
+  }
+
+  /// For a buffer of which each trip can have its own.
+  void keep_order(const Users& users) {
+    std::optional<size_t> writer;
+    std::vector<size_t> readers;
+    for (const auto& [user, writes] : users) {
+      if (writer) after_[*writer].insert(user);
+      readers.push_back(user);
+      if (!writes) continue;
+      for (const size_t reader : std::exchange(readers, {})) after_[reader].insert(user);
+      writer = user;
+    }
+  }
+
+  /// Whether any stage can work a binding out again for its own trip.
+  bool is_pure(const Let& let, const std::map<VarId, Users>& variables) const {
+    return !kernel_[let.var].is_mutable && !contains(let.value, [&](const Expr& e) {
+      if (e.kind() == ExprKind::Var) return kernel_[e->var].is_mutable || variables.contains(e->var);
+      if (e.kind() != ExprKind::Load) return false;
+      const auto changes = [&](const Stmt& stmt) { return writes(kernel_, stmt, kernel_.root(e->buffer)); };
+      return kernel_.mem(e->buffer) != Mem::GM || std::ranges::any_of(loop_.body, changes);
+    });
+  }
+
+  void add_local_dependences() {
+    std::map<BufferId, Users> buffers;
+    std::map<VarId, Users> variables;
+    std::map<Mem, Users> pinned;  // they may overlap
+    Users printers;
+    for (size_t i = 0; i < size_; ++i) {
+      const auto* let = loop_.body[i].as<Let>();
+      is_pure_[i] = let != nullptr && is_pure(*let, variables);
+      if (is_pure_[i]) continue;
+      if (let != nullptr) variables[let->var][i] = true;
+      for_each_stmt_in(loop_.body[i], [&](const Stmt& stmt) {
+        if (stmt.as<Print>() != nullptr) printers[i] = true;
+        if (const auto* assign = stmt.as<Assign>()) variables[assign->var][i] = true;
+        for_each_expr(stmt, [&](const Expr& root) {
+          visit(root, [&](const Expr& e) {
+            if (e.kind() == ExprKind::Var && (kernel_[e->var].is_mutable || variables.contains(e->var)))
+              variables[e->var].emplace(i, false);
+          });
+        });
+        for_each_reference(stmt, [&](const Reference& r) {
+          const BufferId root = kernel_.root(r.buffer);
+          if (kernel_.mem(root) == Mem::GM) return;
+          (kernel_[root].address ? pinned[kernel_.mem(root)] : buffers[root])[i] |= r.access != Access::Read;
+        });
+      });
+    }
+    const std::map<BufferId, int> inside = count_references(kernel_, loop_.body);
+    for (const auto& [buffer, users] : buffers) {
+      const bool is_per_trip =
+          kernel_[buffer].role != BufferRole::Local && inside.at(buffer) == survey_.references.at(buffer);
+      is_per_trip ? keep_order(users) : tie(users);
+    }
+    for (const auto& entry : variables) tie(entry.second);
+    for (const auto& entry : pinned) tie(entry.second);
+    tie(printers);
+  }
+
+  void add_global_dependences(const std::set<BufferId>& versioned) {
+    std::map<BufferId, std::vector<std::pair<size_t, GlobalAccess>>> earlier;
+    for (size_t i = 0; i < size_; ++i) {
+      for_each_stmt_in(loop_.body[i], [&](const Stmt& stmt) {
+        for (const GlobalAccess& access : global_accesses(kernel_, stmt)) {
+          for (const auto& [j, old] : earlier[access.root]) {
+            if (j == i) continue;
+            if (survey_.overlap.in_one_run(old, access, loop_.body)) add_flow(j, i, old.is_write && !access.is_write);
+            for (int trips = 1; trips <= kMaxTotalLag && !versioned.contains(access.root); ++trips) {
+              if (survey_.overlap.across_trips(access, old, loop_, trips)) after_[i].insert(j);
+              if (survey_.overlap.across_trips(old, access, loop_, trips)) after_[j].insert(i);
+            }
+          }
+          earlier[access.root].emplace_back(i, access);
+        }
+      });
+    }
+  }
+
+  void add_flow(size_t from, size_t to, bool passes_data) {
+    after_[from].insert(to);
+    const auto* sender = loop_.body[from].as<OnCore>();
+    const auto* receiver = loop_.body[to].as<OnCore>();
+    if (!passes_data || sender == nullptr || receiver == nullptr || sender->core == receiver->core) return;
+    if (!leader_) leader_ = sender->core;
+    if (receiver->core == leader_) answers_.emplace(from, to);
+    receivers_.push_back(to);
+  }
+
+  const Survey& survey_;
+  const Kernel& kernel_;
+  const For& loop_;
+  const size_t size_;
+  std::vector<bool> is_pure_;
+  std::vector<std::set<size_t>> after_;  ///< For each statement, those that cannot be in an earlier stage.
+  std::optional<CoreKind> leader_;
+  std::vector<size_t> receivers_;
+  std::set<std::pair<size_t, size_t>> answers_;
+};
+
+/// Gives each statement under a condition that holds for the whole trip a test of its own, so that it can have a stage
+/// of its own.
+Block without_shared_guards(const Kernel& kernel, const Block& body) {
+  Block out;
+  for (const Stmt& stmt : body) {
+    const auto* branch = stmt.as<If>();
+    const Block inner = branch != nullptr ? without_shared_guards(kernel, branch->then_body) : Block();
+    const auto needs_guard = [&](const Stmt& s) {
+      return s.as<Let>() != nullptr && !is_stable(kernel, s.as<Let>()->value);
+    };
+    if (branch == nullptr || !branch->else_body.empty() || !is_stable(kernel, branch->condition) ||
+        std::ranges::any_of(inner, needs_guard)) {
+      out.push_back(stmt);
+      continue;
+    }
+    for (Stmt part : inner) {
+      if (auto* side = part.as<OnCore>()) {
+        side->body = {{If{branch->condition, std::move(side->body)}, part.loc}};
+      } else if (part.as<Let>() == nullptr) {
+        part = {If{branch->condition, {part}}, part.loc};
+      }
+      out.push_back(std::move(part));
+    }
+  }
+  return out;
+}
+
+class Pipeliner {
+ public:
+  Pipeliner(Kernel& kernel, const Options& options) : kernel_(kernel), options_(options) {}
+
+  void pipeline_loops(Block& block) {
+    for (Stmt& stmt : block) {
+      if (stmt.as<OnCore>() != nullptr) continue;
+      for (Block* inner : blocks_of(stmt)) pipeline_loops(*inner);
+      if (auto* loop = stmt.as<For>(); loop != nullptr && may_pipeline(*loop)) pipeline(*loop);
+    }
+  }
+
+ private:
+  bool may_pipeline(const For& loop) const {
+    // The script's own flags, and the modes of a core, count on the order of the text.
+    bool has_state = false;
+    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+      const auto* instr = stmt.as<Instr>();
+      has_state |= instr != nullptr && instr->operands.empty() && instr->op != Op::PipeBarrier;
+    });
+    const bool is_wanted = loop.kind == LoopKind::Pipelined || !kernel_.switches.contains(Switch::SingleBuffer);
+    return is_wanted && loop.stages != 1 && !has_state && !loop.body.empty() && is_stable(kernel_, loop.begin) &&
+           is_stable(kernel_, loop.end);
+  }
+
+  std::set<BufferId> fresh_workspaces(const For& loop) const {
+    const Survey survey{kernel_};
+    std::set<BufferId> fresh;
+    for (const auto& [buffer, count] : count_references(kernel_, loop.body)) {
+      if (survey.shared.contains(buffer) && kernel_[buffer].role == BufferRole::Workspace &&
+          !versioned_.contains(buffer) && count == survey.references.at(buffer) &&
+          FreshnessCheck(kernel_, survey.overlap, loop, buffer).holds()) {
+        fresh.insert(buffer);
+      }
+    }
+    return fresh;
+  }
+
+  void pipeline(For& loop) {
+    const int64_t trips = most_trips(Bounds(kernel_), loop);
+    if (trips < 2) return;
+    const std::set<BufferId> fresh = fresh_workspaces(loop);
+    const int wanted = loop.stages > 0 ? loop.stages : kUsualDepth;
+    const auto depth = static_cast<int>(std::min<int64_t>({wanted, trips, kMaxTotalLag + 1}));
+
+    Block guarded = std::exchange(loop.body, without_shared_guards(kernel_, loop.body));
+    const std::vector<int> stages = StageGraph({kernel_}, loop, fresh).stages();
+    const int last = std::ranges::max(stages);
+    const int lag = last == 0 ? 0 : std::min({depth - 1, options_.max_lag, kMaxTotalLag / last});
+    for (const BufferId workspace : fresh) {
+      std::set<int> users;
+      for (size_t i = 0; i < stages.size(); ++i) {
+        if (touches(kernel_, loop.body[i], workspace)) users.insert(stages[i]);
+      }
+      // With a version for each trip in flight, the flags that pass data on also tell that the oldest is free.
+      versioned_[workspace] = lag == 0 ? depth : std::max(*users.rbegin() - *users.begin(), 1) * lag + 1;
+    }
+    loop.body = lag == 0 ? std::move(guarded) : in_stages(std::move(loop.body), stages, lag);
+    for (const BufferId workspace : fresh) add_versions(loop, workspace, versioned_[workspace]);
+  }
+
+  static Block in_stages(Block body, const std::vector<int>& stages, int lag) {
+    std::map<int, Block> parts;
+    for (size_t i = 0; i < body.size(); ++i) parts[stages[i]].push_back(std::move(body[i]));
+    Block out = std::move(parts[0]);
+    parts.erase(0);
+    for (auto& [stage, part] : parts) {
+      const SourceLoc loc = part.front().loc;
+      out.push_back({Lagged{stage * lag, std::move(part)}, loc});
+    }
+    return out;
+  }
+
+  void add_versions(For& loop, BufferId workspace, int versions) {
+    kernel_[workspace].shape.insert(kernel_[workspace].shape.begin(), versions);
+    const Expr version = cast(DType::I32, kernel_.read(loop.var) - loop.begin) % versions;
+    for_each_stmt(loop.body, [&](Stmt& stmt) {
+      redirect(stmt, [&](Region& region) {
+        if (region.buffer != workspace) return;
+        region.origin.insert(region.origin.begin(), version);
+        region.extents.insert(region.extents.begin(), Expr());
+      });
+    });
+  }
+
+  Kernel& kernel_;
+  const Options& options_;
+  std::map<BufferId, int> versioned_;
+};
+
+}  // namespace
+
+void choose_lags(Kernel& kernel, Context& context) {
+  bool meets_other_blocks = has_cross_waits(kernel);
+  for_each_stmt(kernel.body, [&](const Stmt& stmt) {
+    meets_other_blocks |= stmt.as<Instr>() != nullptr && stmt.as<Instr>()->op == Op::SyncAll;
+  });
+  const bool is_ours = kernel.switches.contains(Switch::AutoSync) && !meets_other_blocks;
+  if (is_ours && context.options.max_versions > 1 && !shared_buffers(kernel).empty())
+    Pipeliner(kernel, context.options).pipeline_loops(kernel.body);
+}
+
+}  // namespace jumar::passes
