@@ -74,7 +74,7 @@ target_link_libraries(jumar_ascendc PUBLIC ${CMAKE_DL_LIBS})
 
 # The process that native kernels run in. They find the run-time library among its symbols.
 add_executable(jumar-worker src/worker/main.cpp)
-target_link_libraries(jumar-worker PRIVATE jumar_ascendc Threads::Threads)
+target_link_libraries(jumar-worker PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,jumar_ascendc> Threads::Threads)
 set_target_properties(jumar-worker PROPERTIES ENABLE_EXPORTS ON)
 
 set(JUMAR_CORE jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)

@@ -7,6 +7,36 @@ enum QuantMode_t { NoQuant, F322F16, F322BF16 };
 
 namespace AscendC {
 
+struct Nd2NzParams {
+  JUMAR_INLINE Nd2NzParams() : Nd2NzParams(0, 0, 0, 0, 0, 0, 0, 0) {}
+  JUMAR_INLINE Nd2NzParams(int64_t matrices, int64_t rows, int64_t columns, int64_t srcMatrix, int64_t srcRow,
+                           int64_t dstC0, int64_t dstRow, int64_t dstMatrix)
+      : ndNum(matrices),
+        nValue(rows),
+        dValue(columns),
+        srcNdMatrixStride(srcMatrix),
+        srcDValue(srcRow),
+        dstNzC0Stride(dstC0),
+        dstNzNStride(dstRow),
+        dstNzMatrixStride(dstMatrix) {}
+
+  int64_t ndNum, nValue, dValue, srcNdMatrixStride, srcDValue, dstNzC0Stride, dstNzNStride, dstNzMatrixStride;
+};
+
+template <typename T>
+JUMAR_CALL void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Nd2NzParams& params) {
+  using namespace jumar::nd2nz;
+  abi::issue(JUMAR_SITE, jumar::Op::Nd2Nz, {dst, src},
+             {{kMatrices, params.ndNum},
+              {kRows, params.nValue},
+              {kColumns, params.dValue},
+              {kSrcMatrixStride, params.srcNdMatrixStride},
+              {kSrcRowStride, params.srcDValue},
+              {kDstC0Stride, params.dstNzC0Stride},
+              {kDstRowStride, params.dstNzNStride},
+              {kDstMatrixStride, params.dstNzMatrixStride}});
+}
+
 template <typename T>
 struct InitConstValueParams {
   JUMAR_INLINE InitConstValueParams() : InitConstValueParams(0, 0, 0, T()) {}

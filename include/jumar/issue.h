@@ -1,12 +1,11 @@
 /// From a call's C++ arguments to the run-time library's.
 #pragma once
 
-#include <initializer_list>
-
 #include "jumar/language.h"
 
 namespace jumar::abi {
 
+/// A type that the chip only moves, such as a double or a struct, counts as the unsigned integer of its size.
 template <typename T>
 constexpr Type type_of() {
   if constexpr (__is_same(T, float)) {
@@ -17,39 +16,75 @@ constexpr Type type_of() {
     return Type::BF16;
   } else if constexpr (__is_same(T, bool)) {
     return Type::Bool;
+  } else if constexpr (__is_same(T, AscendC::int4b_t)) {
+    return Type::I4;
   } else {
     // Integers go up by width, unsigned after signed.
-    return static_cast<Type>(static_cast<int>(Type::I8) + 2 * __builtin_ctz(sizeof(T)) + (static_cast<T>(-1) > 0));
+    constexpr bool kSigned = std::is_integral_v<T> && std::is_signed_v<T>;
+    return static_cast<Type>(static_cast<int>(Type::I8) + 2 * __builtin_ctz(sizeof(T) | 8) + !kSigned);
   }
 }
 template <typename T>
-inline constexpr Type kTypeOf = type_of<T>();
+inline constexpr Type kTypeOf = type_of<std::remove_cv_t<T>>();
+
+/// In bytes. Two I4 share one.
+JUMAR_INLINE constexpr int64_t bytes_of(Type type, int64_t elements = 1) {
+  constexpr int8_t kBits[] = {8, 8, 8, 16, 16, 32, 32, 64, 64, 16, 16, 32, 4};
+  return elements * kBits[static_cast<int>(type)] / 8;
+}
+
+/// `place`, moved on by that many of its elements.
+JUMAR_INLINE Operand advanced(Operand place, int64_t elements) {
+  place.address += bytes_of(place.type, elements);
+  return place;
+}
+JUMAR_INLINE Operand retyped(Operand place, Type type) {
+  place.type = type;
+  return place;
+}
 
 template <typename T>
-JUMAR_INLINE int64_t bits_of(const T& value) {
+JUMAR_SCALAR int64_t bits_of(const T& value) {
   int64_t bits = 0;
-  __builtin_memcpy(&bits, &value, sizeof value);
+  const T copy = value;
+  __builtin_memcpy(&bits, &copy, sizeof copy);
   return bits;
 }
 
 template <typename T>
 JUMAR_INLINE T from_bits(uint64_t bits) {
   T value;
-  __builtin_memcpy(&value, &bits, sizeof value);
+  __builtin_memcpy(static_cast<void*>(&value), &bits, sizeof value);
   return value;
 }
 
-using Operands = std::initializer_list<Operand>;
-using Fields = std::initializer_list<Field>;
-
 JUMAR_INLINE uint64_t issue(const void* site, Op op, Operands operands, Fields fields = {}) {
-  return jumar_issue(site, op, operands.begin(), operands.size(), fields.begin(), fields.size());
+  return jumar_issue(site, op, operands, fields);
 }
+
+/// While one lives, every instruction belongs to its site, whichever call issues it. The outermost one wins.
+class ComposedCall {
+ public:
+  JUMAR_INLINE explicit ComposedCall(const void* site) : core_(jumar_core()), outer_(core_->outer_site) {
+    if (outer_ == nullptr) core_->outer_site = site;
+  }
+  ComposedCall(const ComposedCall&) = delete;
+  ComposedCall& operator=(const ComposedCall&) = delete;
+  JUMAR_INLINE ~ComposedCall() { core_->outer_site = outer_; }
+
+ private:
+  CoreState* core_;
+  const void* outer_;
+};
+/// The first statement of a JUMAR_CALL that is made of other calls.
+#define JUMAR_COMPOSED const ::jumar::abi::ComposedCall jumar_composed_call(JUMAR_SITE)
 
 /// Either form of a vector call's `mask`: how many lanes from the first, or one bit for each.
 struct Mask {
   JUMAR_INLINE Mask(uint64_t lanes) : mode(MaskMode::Lanes), low(lanes), high(0) {}
-  JUMAR_INLINE Mask(const uint64_t* bits) : mode(MaskMode::Bits), low(bits[0]), high(bits[1]) {}
+  /// A template, so that a literal 0 is a count.
+  template <typename Word>
+  JUMAR_INLINE Mask(const Word* bits) : mode(MaskMode::Bits), low(bits[0]), high(bits[1]) {}
 
   MaskMode mode;
   int64_t low;
@@ -58,7 +93,7 @@ struct Mask {
 
 /// A stride within a repeat and one between repeats, for each operand.
 struct Strides {
-  int64_t dst_block, dst_repeat, src0_block, src0_repeat, src1_block, src1_repeat;
+  int64_t dst_block = 1, dst_repeat = 8, src0_block = 1, src0_repeat = 8, src1_block = 1, src1_repeat = 8;
 };
 
 /// A vector instruction over `count` contiguous elements.

@@ -30,9 +30,7 @@ class TPipe {
 
 template <typename... Values>
 JUMAR_INLINE void printf(const char* format, const Values&... values) {
-  const std::initializer_list<abi::Value> all = {
-      {abi::kTypeOf<Values>, static_cast<uint64_t>(abi::bits_of(values))}...};
-  jumar_print(format, all.begin(), all.size());
+  jumar_print(format, {{abi::kTypeOf<Values>, static_cast<uint64_t>(abi::bits_of(values))}...});
 }
 
 }  // namespace AscendC

@@ -3,91 +3,218 @@
 
 #include "jumar/issue.h"
 
+namespace AscendC {
+
+// clang-format off
+enum class TPosition : uint8_t {
+  GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, SPM, TSCM, C2PIPE2GM, C2PIPE2LOCAL, MAX,
+  LCM = VECCALC, SHM = SPM,
+};
+// clang-format on
+using QuePosition = TPosition;
+
+/// In the order of abi::Memory.
+enum class Hardware : uint8_t { GM, UB, L1, L0A, L0B, L0C, BIAS, FIXBUF, MAX };
+
+JUMAR_INLINE constexpr Hardware GetPhyType(TPosition position) {
+  switch (position) {
+    case TPosition::GM:
+    case TPosition::CO2: return Hardware::GM;
+    case TPosition::A1:
+    case TPosition::B1:
+    case TPosition::C1:
+    case TPosition::SPM:
+    case TPosition::TSCM: return Hardware::L1;
+    case TPosition::A2: return Hardware::L0A;
+    case TPosition::B2: return Hardware::L0B;
+    case TPosition::CO1: return Hardware::L0C;
+    case TPosition::C2: return Hardware::BIAS;
+    case TPosition::C2PIPE2GM: return Hardware::FIXBUF;
+    default: return Hardware::UB;
+  }
+}
+
+enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT = 4 };
+enum class CacheRwMode : uint8_t { READ = 1, WRITE, RW };
+enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
+using TTagType = int32_t;
+
+inline constexpr int32_t K_MAX_DIM = 8;
+
+/// A label that a tensor carries along. No basic call reads it.
+struct ShapeInfo {
+  ShapeInfo() = default;
+  JUMAR_INLINE ShapeInfo(uint8_t rank, const uint32_t extents[], uint8_t originalRank, const uint32_t original[],
+                         DataFormat format)
+      : shapeDim(rank), originalShapeDim(originalRank), dataFormat(format) {
+    for (int i = 0; i < rank && i < K_MAX_DIM; ++i) shape[i] = extents[i];
+    for (int i = 0; i < originalRank && i < K_MAX_DIM; ++i) originalShape[i] = original[i];
+  }
+  JUMAR_INLINE ShapeInfo(uint8_t rank, const uint32_t extents[], DataFormat format = DataFormat::ND)
+      : ShapeInfo(rank, extents, rank, extents, format) {}
+
+  uint8_t shapeDim, originalShapeDim;
+  DataFormat dataFormat;
+  uint32_t shape[K_MAX_DIM], originalShape[K_MAX_DIM];
+};
+
+JUMAR_INLINE uint64_t GetShapeSize(const ShapeInfo& info) {
+  uint64_t size = 1;
+  for (int i = 0; i < info.shapeDim; ++i) size *= info.shape[i];
+  return size;
+}
+
+}  // namespace AscendC
+
+extern "C" {
+/// The word that SetUserTag keeps with the queue buffer that `place` is in.
+AscendC::TTagType* jumar_user_tag(const jumar::abi::Operand* place);
+}
+
 namespace jumar::abi {
 
-/// What local and global tensors share.
+JUMAR_INLINE constexpr Memory memory_of(AscendC::TPosition position) {
+  return static_cast<Memory>(AscendC::GetPhyType(position));
+}
+
+/// All of a tensor that does not depend on its type, so that little is compiled again for each.
+struct Place : Operand {
+  JUMAR_INLINE void SetShapeInfo(const AscendC::ShapeInfo& info) { shape_info = info; }
+  JUMAR_INLINE AscendC::ShapeInfo GetShapeInfo() const { return shape_info; }
+  JUMAR_INLINE int32_t GetPosition() const { return static_cast<int32_t>(position); }
+
+  uint64_t length;  ///< What GetSize goes by: bytes on the chip, elements in GM. It bounds nothing.
+  AscendC::TPosition position;
+  AscendC::ShapeInfo shape_info;
+};
+
+JUMAR_INLINE Place local_place(AscendC::TPosition position, Type type, uint64_t address, uint64_t bytes) {
+  return {{memory_of(position), type, address, address, address + bytes, false, 0}, bytes, position, {}};
+}
+
+JUMAR_INLINE uint64_t get_value(const void* site, Operand place, int64_t offset_bytes) {
+  place.address += offset_bytes;
+  return jumar_issue(site, Op::GetValue, {place}, {});
+}
+JUMAR_INLINE void set_value(const void* site, Operand place, int64_t offset_bytes, int64_t bits) {
+  place.address += offset_bytes;
+  jumar_issue(site, Op::SetValue, {place}, {{scalar::kValue, bits}});
+}
+JUMAR_INLINE void* element(const void* site, Operand place, int64_t offset_bytes) {
+  place.address += offset_bytes;
+  return jumar_element(site, &place);
+}
+
+/// What local and global tensors share. Either is an Operand.
 template <typename T>
-class Tensor {
- public:
+struct Tensor : Place {
   using PrimType = T;
 
-  JUMAR_INLINE operator Operand() const { return place_; }
-
  protected:
-  JUMAR_INLINE Operand at(int64_t offset) const {
-    Operand place = place_;
-    place.address += offset * sizeof(T);
-    return place;
-  }
-  JUMAR_INLINE T get(const void* site, int64_t offset) const {
-    return from_bits<T>(issue(site, Op::GetValue, {at(offset)}));
-  }
-  JUMAR_INLINE void set(const void* site, int64_t offset, const T& value) const {
-    issue(site, Op::SetValue, {at(offset)}, {{scalar::kValue, bits_of(value)}});
-  }
-
-  Operand place_;
+  static constexpr int64_t kBits = kTypeOf<T> == Type::I4 ? 4 : 8 * sizeof(T);
 };
 
 }  // namespace jumar::abi
 
 namespace AscendC {
 
-enum class TPosition : uint8_t { GM, A1, A2, B1, B2, CO1, VECIN, VECOUT, VECCALC };
-using QuePosition = TPosition;
-
 /// On-chip offsets are 32 bits wide and wrap, so one with its top bit set goes backwards.
 template <typename T>
 class LocalTensor : public abi::Tensor<T> {
+  using abi::Tensor<T>::kBits;
+
  public:
-  JUMAR_INLINE LocalTensor() : LocalTensor(TPosition::VECCALC, 0, 0) {}
-  JUMAR_INLINE LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize) {
-    using abi::Memory;
-    constexpr Memory kMemories[] = {Memory::GM,  Memory::L1, Memory::L0A, Memory::L1, Memory::L0B,
-                                    Memory::L0C, Memory::UB, Memory::UB,  Memory::UB};
-    this->place_ = {kMemories[static_cast<int>(pos)], abi::kTypeOf<T>, addr, addr, addr + tileSize * sizeof(T)};
+  JUMAR_INLINE LocalTensor() : abi::Tensor<T>{{{abi::Memory::UB, abi::kTypeOf<T>}, 0, TPosition::VECCALC}} {}
+  JUMAR_INLINE LocalTensor(TPosition pos, uint32_t addr, uint32_t tileSize)
+      : abi::Tensor<T>{abi::local_place(pos, abi::kTypeOf<T>, addr, tileSize * kBits / 8)} {}
+  /// Jumar's own: the same bytes as `place`, whatever its type.
+  JUMAR_INLINE explicit LocalTensor(const abi::Place& place, std::nullptr_t) : abi::Tensor<T>{place} {
+    this->type = abi::kTypeOf<T>;
   }
 
   JUMAR_INLINE LocalTensor operator[](uint32_t offset) const {
-    return LocalTensor(this->at(static_cast<int32_t>(offset)));
+    LocalTensor moved = *this;
+    const int64_t bytes = static_cast<int32_t>(offset) * kBits / 8;
+    moved.address += bytes;
+    moved.length -= bytes;
+    return moved;
   }
   template <typename U>
   JUMAR_INLINE LocalTensor<U> ReinterpretCast() const {
-    return LocalTensor<U>(this->place_);
+    return LocalTensor<U>(*this, nullptr);
   }
 
-  JUMAR_CALL T GetValue(uint32_t index) const { return this->get(JUMAR_SITE, static_cast<int32_t>(index)); }
+  JUMAR_CALL T GetValue(uint32_t index) const {
+    return abi::from_bits<T>(abi::get_value(JUMAR_SITE, *this, static_cast<int32_t>(index) * kBits / 8));
+  }
   template <typename S>
   JUMAR_CALL void SetValue(uint32_t index, S value) const {
-    this->set(JUMAR_SITE, static_cast<int32_t>(index), static_cast<T>(value));
+    abi::set_value(JUMAR_SITE, *this, static_cast<int32_t>(index) * kBits / 8, abi::bits_of(static_cast<T>(value)));
+  }
+  JUMAR_CALL T& operator()(uint32_t index) const {
+    return *static_cast<T*>(abi::element(JUMAR_SITE, *this, static_cast<int32_t>(index) * kBits / 8));
   }
 
- private:
-  template <typename>
-  friend class LocalTensor;
-
-  JUMAR_INLINE explicit LocalTensor(const abi::Operand& place) {
-    this->place_ = place;
-    this->place_.type = abi::kTypeOf<T>;
+  JUMAR_INLINE uint64_t GetPhyAddr(uint32_t offset = 0) const { return jumar_pointer(this) + offset * kBits / 8; }
+  JUMAR_INLINE uint32_t GetSize() const { return static_cast<uint32_t>(this->length) * int64_t{8} / kBits; }
+  JUMAR_INLINE void SetSize(uint32_t size) { this->length = size * kBits / 8; }
+  JUMAR_INLINE uint32_t GetLength() const { return this->length; }
+  JUMAR_INLINE void SetBufferLen(uint32_t bytes) { this->length = bytes; }
+  JUMAR_INLINE void SetUserTag(TTagType tag) { *jumar_user_tag(this) = tag; }
+  JUMAR_INLINE TTagType GetUserTag() const { return *jumar_user_tag(this); }
+  template <typename S>
+  JUMAR_INLINE void SetAddrWithOffset(const LocalTensor<S>& src, uint32_t offset) {
+    *this = LocalTensor(src[offset], nullptr);
   }
 };
 
 template <typename T>
 class GlobalTensor : public abi::Tensor<T> {
- public:
-  JUMAR_INLINE GlobalTensor() { this->place_ = {abi::Memory::GM, abi::kTypeOf<T>, 0, 0, 0}; }
+  using abi::Tensor<T>::kBits;
 
-  /// Accesses are held to the bounds of the tensor that `buffer` points into.
-  JUMAR_INLINE void SetGlobalBuffer(T* buffer) { jumar_locate(buffer, &this->place_); }
+ public:
+  JUMAR_INLINE GlobalTensor() : abi::Tensor<T>{{{abi::Memory::GM, abi::kTypeOf<T>}}} {}
+
+  /// Accesses are held to the bounds of the tensor that `buffer` points into. As on the chip, `size` limits nothing.
+  JUMAR_INLINE void SetGlobalBuffer(T* buffer, uint64_t size = 0) {
+    jumar_locate(buffer, this);
+    this->length = size;
+  }
+  template <CacheRwMode = CacheRwMode::RW>
+  JUMAR_INLINE void SetL2CacheHint(CacheMode mode) {
+    this->bypasses_l2 = mode == CacheMode::CACHE_MODE_DISABLE;
+  }
 
   JUMAR_INLINE GlobalTensor operator[](uint64_t offset) const {
     GlobalTensor moved = *this;
-    moved.place_ = this->at(offset);
+    moved.address += bytes(offset);
     return moved;
   }
+  template <typename U>
+  JUMAR_INLINE GlobalTensor<U> ReinterpretCast() const {
+    GlobalTensor<U> cast;
+    static_cast<abi::Operand&>(cast) = abi::retyped(*this, abi::kTypeOf<U>);
+    cast.length = this->length * sizeof(T) / sizeof(U);
+    return cast;
+  }
 
-  JUMAR_CALL T GetValue(uint64_t offset) const { return this->get(JUMAR_SITE, offset); }
-  JUMAR_CALL void SetValue(uint64_t offset, T value) { this->set(JUMAR_SITE, offset, value); }
+  JUMAR_CALL T GetValue(uint64_t offset) const {
+    return abi::from_bits<T>(abi::get_value(JUMAR_SITE, *this, bytes(offset)));
+  }
+  JUMAR_CALL void SetValue(uint64_t offset, T value) const {
+    abi::set_value(JUMAR_SITE, *this, bytes(offset), abi::bits_of(value));
+  }
+  JUMAR_CALL T& operator()(uint64_t offset) const {
+    return *static_cast<T*>(abi::element(JUMAR_SITE, *this, bytes(offset)));
+  }
+
+  JUMAR_INLINE T* GetPhyAddr(uint64_t offset = 0) const {
+    return reinterpret_cast<T*>(jumar_pointer(this) + bytes(offset));
+  }
+  JUMAR_INLINE uint64_t GetSize() const { return this->length; }
+
+ private:
+  JUMAR_INLINE static uint64_t bytes(uint64_t elements) { return kBits < 8 ? elements / 2 : elements * sizeof(T); }
 };
 
 }  // namespace AscendC

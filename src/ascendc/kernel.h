@@ -23,6 +23,8 @@ struct NativeKernel {
   std::array<std::string, 2> libraries;
   device::BlockShape shape;
   device::Language language = device::Language::AscendC;
+  /// Whether it stands for a build with the vendor's `--cce-auto-sync`, whose barriers and flags are then issued too.
+  bool auto_sync = false;
 
   /// The name that debug information gives to generated source, and an origin for each of its lines. A line of any
   /// other file stands for itself.

@@ -1,4 +1,4 @@
-/// A compiled kernel as a program of the device, in this process. program.cpp is the other side of include/jumar/abi.h.
+/// A compiled kernel as a program of the device, in this process. runtime/ is the other side of include/jumar.
 #pragma once
 
 #include <map>
@@ -41,6 +41,7 @@ class NativeProgram final : public device::Program {
   device::SiteInfo describe(Site site) const override;
 
   LaunchResult launch(int blocks, const LaunchOptions& options) const;
+  const NativeKernel& kernel() const { return kernel_; }
   std::span<const LaunchTensor> tensors() const { return tensors_; }
 
  private:

@@ -106,8 +106,8 @@ class Archive {
   }
   void walk(LineOrigin& origin) { (*this)(origin.loc, origin.operands, origin.loaded); }
   void walk(NativeKernel& value) {
-    auto& [loc, libraries, shape, language, generated_file, origins] = value;
-    (*this)(loc, libraries, shape.cube, shape.vectors, language, generated_file, origins);
+    auto& [loc, libraries, shape, language, auto_sync, generated_file, origins] = value;
+    (*this)(loc, libraries, shape.cube, shape.vectors, language, auto_sync, generated_file, origins);
   }
   void walk(Argument& argument) { (*this)(argument.is_tensor, argument.value); }
 

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <charconv>
 
+#include "ascendc/names.h"
 #include "ascendc/process.h"
 #include "support/diagnostic.h"
 
@@ -43,12 +44,15 @@ SourceLoc line_at(const std::string& library, uint64_t offset) {
 }  // namespace
 
 device::SiteInfo resolve(const NativeKernel& kernel, Site site) {
-  const SourceLoc loc = site == 0 ? SourceLoc() : line_at(kernel.libraries[site & 1], site >> 2);
+  const SourceLoc loc = site == 0 ? SourceLoc() : line_at(kernel.libraries[site & 1], site >> 9);
   if (!loc.known() || loc.file.find("/include/jumar/") != std::string_view::npos) return {.loc = kernel.loc};
-  if (loc.file != kernel.generated_file) return {.loc = loc};
+  const int op = static_cast<int>(site >> 1 & 0xff) - 1;
+  if (loc.file != kernel.generated_file) {
+    return {.loc = loc, .operand_names = op < 0 ? OperandNames() : operand_names_at(loc, static_cast<Op>(op))};
+  }
   if (loc.line > std::ssize(kernel.origins)) return {.loc = kernel.loc};
   const LineOrigin& origin = kernel.origins[loc.line - 1];
-  if ((site & 2) != 0) return {.loc = origin.loc, .operand_names = {origin.loaded}};
+  if (op == static_cast<int>(Op::GetValue)) return {.loc = origin.loc, .operand_names = {origin.loaded}};
   return {.loc = origin.loc, .operand_names = origin.operands};
 }
 

@@ -5,9 +5,10 @@
 
 namespace jumar::ascendc {
 
-/// `offset` is that of a byte of the calling instruction, from the start of the library for `core`. Never 0.
-constexpr Site site_at(CoreKind core, uint64_t offset, bool is_load) {
-  return offset << 2 | (is_load ? 2 : 0) | static_cast<uint64_t>(core);
+/// `offset` is that of a byte of the calling instruction, from the start of the library for `core`. `op` is the
+/// instruction that the call there stands for, if it stands for just one. Never 0.
+constexpr Site site_at(CoreKind core, uint64_t offset, std::optional<Op> op) {
+  return offset << 9 | (op ? static_cast<uint64_t>(*op) + 1 : 0) << 1 | static_cast<uint64_t>(core);
 }
 
 /// Reads the library's DWARF through addr2line. Where that gives no line of the user's, the site is the kernel itself.

@@ -73,6 +73,10 @@ class RunningCore final : public Core {
     }
   }
   void print(std::string_view text) override { output_ += text; }
+  std::byte* expose(const Operand& place, uint32_t bytes, Access access) override;
+  void report(Code code, Site site, Site other, const std::function<Diagnostic()>& word) override {
+    view_.findings.report({code, site, other}, word);
+  }
 
   // The block's side.
   void begin(Shared& shared, int block, int slot);

@@ -73,6 +73,18 @@ RunningCore::Bounds RunningCore::memory_of(const Operand& operand) const {
   return {static_cast<int64_t>(allocation.address), static_cast<int64_t>(allocation.end()), allocation.data};
 }
 
+std::byte* RunningCore::expose(const Operand& place, uint32_t bytes, Access access) {
+  const Bounds memory = memory_of(place);
+  const Span span{.address = place.address, .bytes = bytes, .access = access};
+  if (!lies_within(span, memory.begin, memory.end)) return nullptr;
+  if (place.mem != Mem::GM) {
+    memories_[static_cast<int>(place.mem)]->touch(span, false);
+  } else if (access != Access::Read && shared_->preserves_gm) {
+    shared_->gm.preserve(span);
+  }
+  return memory.data + (place.address - memory.begin);
+}
+
 /// Points `data_` at the operands of the spans from `first_span` on. False if the instruction cannot be run.
 bool RunningCore::place_operands(const Instruction& instruction, size_t first_span) {
   unsigned outside = 0;

@@ -3,13 +3,14 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "isa/instruction.h"
-#include "support/source_loc.h"
+#include "support/diagnostic.h"
 
 namespace jumar::device {
 
@@ -56,6 +57,12 @@ class Core {
   virtual void count_steps(int64_t steps, Site site) = 0;
   /// Output is released in block and core order, so that it is the same on every run.
   virtual void print(std::string_view text) = 0;
+
+  /// The host memory behind `bytes` bytes at `place`, or null if they are outside the memory. No observer learns of it:
+  /// it is for native code, whose loads and stores are issued as instructions apart from being done.
+  virtual std::byte* expose(const Operand& /*place*/, uint32_t /*bytes*/, Access /*access*/) { return nullptr; }
+  /// A fault that only the program can see. `word` is called after the launch, once for each code and pair of sites.
+  virtual void report(Code /*code*/, Site /*site*/, Site /*other*/, const std::function<Diagnostic()>& /*word*/) {}
 
  protected:
   ~Core() = default;

@@ -1,0 +1,93 @@
+/// The other side of include/jumar/abi.h: a call's arguments become an instruction.
+#include <algorithm>
+
+#include "ascendc/runtime/run.h"
+#include "support/text.h"
+
+namespace jumar::ascendc {
+namespace {
+
+template <typename Ours, typename Theirs>
+constexpr bool agree(std::initializer_list<std::pair<Ours, Theirs>> pairs) {
+  for (const auto& [ours, theirs] : pairs) {
+    if (static_cast<int>(ours) != static_cast<int>(theirs)) return false;
+  }
+  return true;
+}
+#define JUMAR_PAIR(Ours, Theirs, name) {Ours::name, abi::Theirs::name}
+#define JUMAR_MEM(name) JUMAR_PAIR(Mem, Memory, name)
+#define JUMAR_TYPE(name) JUMAR_PAIR(DType, Type, name)
+#define JUMAR_PIPE(name) JUMAR_PAIR(Pipe, Pipe, name)
+static_assert(agree<Mem, abi::Memory>({JUMAR_MEM(GM), JUMAR_MEM(UB), JUMAR_MEM(L1), JUMAR_MEM(L0A), JUMAR_MEM(L0B),
+                                       JUMAR_MEM(L0C)}));
+static_assert(agree<DType, abi::Type>({JUMAR_TYPE(Bool), JUMAR_TYPE(I8), JUMAR_TYPE(U8), JUMAR_TYPE(I16),
+                                       JUMAR_TYPE(U16), JUMAR_TYPE(I32), JUMAR_TYPE(U32), JUMAR_TYPE(I64),
+                                       JUMAR_TYPE(U64), JUMAR_TYPE(F16), JUMAR_TYPE(BF16), JUMAR_TYPE(F32)}));
+static_assert(agree<Pipe, abi::Pipe>({JUMAR_PIPE(S), JUMAR_PIPE(V), JUMAR_PIPE(M), JUMAR_PIPE(MTE1), JUMAR_PIPE(MTE2),
+                                      JUMAR_PIPE(MTE3), JUMAR_PIPE(FIX), JUMAR_PIPE(All)}));
+
+[[noreturn]] void not_implemented(const Run& run, Site site, std::string_view feature) {
+  fail(Code::NotImplemented, run.loc_of(site), cat("Jumar does not have ", feature));
+}
+
+/// Gives a vector instruction the mask that it runs under, and leaves the register as the vendor's call does.
+void apply_mask(Run& run, Instruction& instruction) {
+  abi::MaskRegister& held = run.state.mask;
+  auto& fields = instruction.fields;
+  if (fields[vec::kMaskMode] == static_cast<int64_t>(MaskMode::Count)) {
+    held = {};
+    return;
+  }
+  if (fields[vec::kMaskMode] == abi::kHeldMask) {
+    fields[vec::kMaskMode] = static_cast<int64_t>(held.mode);
+    fields[vec::kMask] = held.low;
+    fields[vec::kMaskHigh] =
+        size_of(instruction.dtype()) > 2 || size_of(instruction.operands[0].dtype) > 2 ? 0 : held.high;
+  } else {
+    held = {held.counter, instruction.choice<MaskMode>(vec::kMaskMode), fields[vec::kMask], fields[vec::kMaskHigh]};
+  }
+  if (!held.counter) return;
+
+  const OpSpec& spec = spec_of(instruction.op);
+  fields[vec::kMaskMode] = static_cast<int64_t>(MaskMode::Count);
+  for (int stride = vec::kDstBlock; stride <= vec::kSrc1Repeat; ++stride) {
+    if (fields[stride] != spec.fields[stride].fallback)
+      not_implemented(run, instruction.site, "strides in counter mode");
+  }
+}
+
+}  // namespace
+}  // namespace jumar::ascendc
+
+using namespace jumar;
+using namespace jumar::ascendc;
+
+abi::CoreState* jumar_core() { return &Run::current()->state; }
+
+uint64_t jumar_issue(const void* site, Op op, abi::Operands operands, abi::Fields fields) {
+  const Call call(site);
+  Run& run = call.run;
+  const OpSpec& spec = spec_of(op);
+  Instruction instruction = make_instruction(op);
+  instruction.site = run.site_of(site, op);
+  for (size_t i = 0; const abi::Operand& operand : operands) {
+    if (static_cast<int>(operand.type) >= kDTypeCount) not_implemented(run, call.site, "instructions on int4b_t");
+    if (static_cast<int>(operand.memory) >= kMemCount) not_implemented(run, call.site, "this memory");
+    instruction.operands[i++] = to_device(operand);
+  }
+  for (const abi::Field& field : fields) {
+    if (spec.fields[field.index].kind != FieldKind::Unused) instruction.fields[field.index] = field.value;
+  }
+  if (spec.pipe == Pipe::V && spec.fields[vec::kMaskMode].kind == FieldKind::Choice) apply_mask(run, instruction);
+  return run.issue(instruction);
+}
+
+void jumar_not_implemented(const void* site, const char* feature) {
+  const Call call(site);
+  not_implemented(call.run, call.site, feature);
+}
+
+void jumar_fail(const void* site, const char* code, const char* message, const char* help) {
+  const Call call(site);
+  fail(parse_code(code).value_or(Code::Internal), call.run.loc_of(call.site), message, help != nullptr ? help : "");
+}
