@@ -12,6 +12,7 @@ void bind_chips(nb::module_& module);
 void bind_instructions(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_compile(nb::module_& module);
+void bind_explain(nb::module_& module);
 void bind_exec(nb::module_& module);
 void bind_builder(nb::module_& module);
 void bind_emit(nb::module_& module);

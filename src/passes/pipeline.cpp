@@ -64,6 +64,36 @@ std::vector<Options> attempts(const ir::Kernel& kernel, Options options) {
   return all;
 }
 
+struct Attempt {
+  ir::Kernel form;
+  Options options;
+};
+
+/// Leaves in `last` the attempt that it returns, or whose error it throws.
+Compiled first_that_fits(const ir::Kernel& kernel, std::span<const Pass> passes, const Options& options,
+                         Attempt& last) {
+  const auto is_capacity = [](const Diagnostic& diagnostic) { return diagnostic.code == Code::Capacity; };
+  last.form = kernel;
+  std::optional<DiagnosticError> overflow;
+  for (int forms = may_halve(kernel) ? 2 : 1; forms > 0; --forms) {
+    if (overflow) last.form.switches.insert(ir::Switch::HalveTiles);
+    std::optional<Options> tight;  // the first attempt that fits only with a warning
+    for (const Options& attempt : attempts(last.form, options)) {
+      last.options = attempt;
+      try {
+        Compiled compiled = run_passes(last.form, passes, attempt);
+        if (std::ranges::none_of(compiled.warnings, is_capacity)) return compiled;
+        if (!tight) tight = attempt;
+      } catch (const DiagnosticError& error) {
+        if (!is_capacity(error.diagnostic())) throw;
+        overflow = error;
+      }
+    }
+    if (tight) return run_passes(last.form, passes, last.options = *tight);
+  }
+  throw DiagnosticError(overflow.value());
+}
+
 }  // namespace
 
 Compiled run_passes(ir::Kernel kernel, std::span<const Pass> passes, const Options& options,
@@ -83,29 +113,14 @@ Compiled run_passes(ir::Kernel kernel, std::span<const Pass> passes, const Optio
 
 Compiled compile(const ir::Kernel& kernel, const Options& options, const PassObserver& observer) {
   const std::span<const Pass> passes = passes_left(kernel);
-  std::vector<ir::Kernel> forms = {kernel};
-  if (may_halve(kernel)) forms.emplace_back(kernel).switches.insert(ir::Switch::HalveTiles);
-
-  std::optional<DiagnosticError> overflow;
-  for (const ir::Kernel& form : forms) {
-    std::optional<Options> tight;  // the first attempt that fits only with a warning
-    for (const Options& attempt : attempts(form, options)) {
-      try {
-        // An observer sees only the attempt that fits.
-        Compiled compiled = run_passes(form, passes, attempt);
-        const auto is_capacity = [](const Diagnostic& warning) { return warning.code == Code::Capacity; };
-        if (std::none_of(compiled.warnings.begin(), compiled.warnings.end(), is_capacity)) {
-          return observer ? run_passes(form, passes, attempt, observer) : compiled;
-        }
-        if (!tight) tight = attempt;
-      } catch (const DiagnosticError& error) {
-        if (error.diagnostic().code != Code::Capacity) throw;
-        overflow = error;
-      }
-    }
-    if (tight) return run_passes(form, passes, *tight, observer);
+  Attempt last;
+  if (!observer) return first_that_fits(kernel, passes, options, last);
+  try {
+    first_that_fits(kernel, passes, options, last);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // It fails again below, where the observer sees how far it gets.
   }
-  throw DiagnosticError(overflow.value());
+  return run_passes(last.form, passes, last.options, observer);
 }
 
 }  // namespace jumar::passes

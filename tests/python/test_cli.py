@@ -114,7 +114,7 @@ def test_compile_writes_each_distinct_kernel_and_its_dumps_compile_again(command
     assert result.exit_code == 0
     assert sorted(os.listdir("out")) == ["scale", "scale-2"]
     assert "out/scale-2" in result.stderr
-    dumps = sorted(Path("out/scale/passes").iterdir())
+    dumps = sorted(Path("out/scale/passes").glob("*.jir"))
     dumps[0].write_text(dumps[0].read_text(), encoding="utf-8-sig", newline="\r\n")  # as an editor on Windows saves it
     for dump in (dumps[0], dumps[len(dumps) // 2], dumps[-1]):
         assert command(f"compile -o again {dump}").exit_code == 0

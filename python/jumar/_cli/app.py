@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, Literal, NoReturn
 
 import typer
 
 import jumar
-from jumar._cli import export, script
+from jumar._cli import export, passes, script
 from jumar._runtime.options import HELP, Hazards, Options, Via
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import Session, using
@@ -28,6 +28,7 @@ ViaOption = Annotated[Via, typer.Option(help=HELP["via"])]
 Threads = Annotated[int, typer.Option(metavar="N", help=HELP["threads"])]
 MaxSteps = Annotated[int | None, typer.Option(metavar="N", help=HELP["max_steps"])]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help=HELP["report"])]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else on standard output.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -104,7 +105,9 @@ def compile_(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a folder for each kernel.")],
     args: Arguments = None,
     module: Module = False,
-    dump_passes: Annotated[bool, typer.Option("--dump-passes", help="Also write the IR after each pass.")] = False,
+    dump_passes: Annotated[
+        bool, typer.Option("--dump-passes", help="Also write the IR after each pass, and what it changed.")
+    ] = False,
     soc: Soc = Options.soc,
     hazards: HazardsOption = Options.hazards,
     strict: Strict = False,
@@ -115,3 +118,26 @@ def compile_(
     """Run a script and write its kernels as Ascend C projects."""
     session = export.ExportingSession(_options(soc, hazards, strict, "ir", threads, max_steps), output, dump_passes)
     _conduct(session, report, lambda: session.export(file, args or [], is_module=module))
+
+
+@app.command("passes")
+def passes_(
+    question: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="QUESTION", help="In English or Chinese; or `relate A B`; or `place` with the options."),
+    ] = None,
+    needs: Annotated[list[str] | None, typer.Option(metavar="DATA", help="What a new pass reads.")] = None,
+    gives: Annotated[list[str] | None, typer.Option(metavar="DATA", help="What a new pass produces.")] = None,
+    language: Annotated[Literal["en", "zh"] | None, typer.Option(help="By default, that of the question.")] = None,
+    short: Annotated[bool, typer.Option("--short", help="The report's short form.")] = False,
+    as_json: Json = False,
+    mermaid: Annotated[bool, typer.Option("--mermaid", help="Print a Mermaid graph.")] = False,
+) -> None:
+    """Explain the compiler's pipeline, or say where a new pass belongs."""
+    if short + as_json + mermaid > 1:
+        _refuse("choose one of --short, --json and --mermaid")
+    form: passes.Form = "json" if as_json else "mermaid" if mermaid else "short" if short else "markdown"
+    try:
+        passes.answer(question or [], needs or [], gives or [], language, form)
+    except script.UsageError as error:
+        _refuse(str(error))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jumar import _ascendc, _core
 from jumar._cli import script
+from jumar._cli.pass_dump import PassDump
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session
 
@@ -46,23 +47,9 @@ class ExportingSession(Session):
         return lowered, diagnostics
 
     def _lower_into(self, folder: Path, kernel: _core.Kernel) -> tuple[_core.Kernel, list[_core.Diagnostic]]:
-        observer = _PassDumper(folder / "passes", kernel) if self._dump_passes else None
-        lowered, diagnostics = _core.compile(kernel, self.chip, self.options.strict, observer)
+        dump = PassDump(folder / "passes", kernel) if self._dump_passes else None
+        lowered, diagnostics = _core.compile(kernel, self.chip, self.options.strict, dump)
+        if dump:
+            print(dump.table(), end="", file=sys.stderr)
         _ascendc.write_project(lowered, folder, self.chip)
         return lowered, diagnostics
-
-
-class _PassDumper:
-    """Writes as it goes, so that the dumps are there when a later pass fails."""
-
-    def __init__(self, folder: Path, kernel: _core.Kernel) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        for stale in folder.glob("[0-9][0-9]-*.jir"):
-            stale.unlink()
-        self._folder = folder
-        self._count = 0
-        self("input", kernel, 0)
-
-    def __call__(self, name: str, kernel: _core.Kernel, milliseconds: float) -> None:
-        (self._folder / f"{self._count:02}-{name}.jir").write_text(kernel.text(with_locations=True))
-        self._count += 1
