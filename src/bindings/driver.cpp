@@ -1,0 +1,51 @@
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/bindings.h"
+#include "driver/outline.h"
+#include "driver/rewrite.h"
+
+namespace jumar::bindings {
+namespace {
+
+// Sources and paths may be in any encoding, so they pass as bytes.
+std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+nb::bytes bytes_of(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+
+}  // namespace
+
+void bind_driver(nb::module_& module) {
+  using namespace nb::literals;
+  using namespace driver;
+
+  nb::class_<Cores>(module, "Cores").def_ro("cube", &Cores::cube).def_ro("vectors", &Cores::vectors);
+  nb::class_<Include>(module, "Include")
+      .def_prop_ro("name", [](const Include& self) { return bytes_of(self.name); })
+      .def_ro("angled", &Include::angled)
+      .def_ro("live", &Include::live);
+  nb::class_<KernelDeclaration>(module, "KernelDeclaration")
+      .def_ro("name", &KernelDeclaration::name)
+      .def_ro("loc", &KernelDeclaration::loc)
+      .def_ro("parameters", &KernelDeclaration::parameters)
+      .def_ro("is_template", &KernelDeclaration::is_template)
+      .def_ro("cores", &KernelDeclaration::cores)
+      .def_ro("cores_by_key", &KernelDeclaration::cores_by_key);
+  nb::class_<Outline>(module, "Outline")
+      .def(nb::new_([](const nb::bytes& source, const nb::bytes& path) { return outline_of(view(source), view(path)); }),
+           "source"_a, "path"_a)
+      .def_ro("includes", &Outline::includes);
+
+  module.def("infer_cores", [](const std::vector<Outline>& files) { return infer_cores(files); }, "files"_a);
+  module.def("kernels_of", [](const std::vector<Outline>& files) { return kernels_of(files); }, "files"_a);
+  module.def(
+      "rewrite",
+      [](const nb::bytes& source, const nb::bytes& path, const std::vector<std::string>& includes) {
+        return bytes_of(rewrite(view(source), view(path), includes));
+      },
+      "source"_a, "path"_a, "includes"_a);
+  module.def("string_literal", [](const nb::bytes& text) { return string_literal(view(text)); }, "text"_a);
+}
+
+}  // namespace jumar::bindings
