@@ -66,6 +66,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   endforeach()
 endif()
 
+# Reads hand-written Ascend C, and rewrites it for the host compiler.
+jumar_room(driver support)
+
 # The doors onto the device.
 jumar_room(exec ir launch)
 jumar_room(ascendc exec)
@@ -77,7 +80,7 @@ add_executable(jumar-worker src/worker/main.cpp)
 target_link_libraries(jumar-worker PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,jumar_ascendc> Threads::Threads)
 set_target_properties(jumar-worker PROPERTIES ENABLE_EXPORTS ON)
 
-set(JUMAR_CORE jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
+set(JUMAR_CORE jumar_driver jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
 
 add_executable(jumar_device_benchmark EXCLUDE_FROM_ALL benchmarks/device.cpp)
 target_link_libraries(jumar_device_benchmark PRIVATE jumar_launch Threads::Threads)

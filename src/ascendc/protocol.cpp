@@ -113,7 +113,7 @@ class Archive {
 
   // Structured bindings stop the build when one of these gains a member that would otherwise stay behind.
   void walk(LaunchTensor& value) {
-    auto& [name, data, bytes, dtype, shape, role, loc] = value;
+    auto& [name, data, bytes, dtype, shape, role, loc, contents] = value;
     (*this)(name, bytes, dtype, shape, role, loc);
   }
   void walk(LaunchOptions& value) {

@@ -14,4 +14,5 @@ NB_MODULE(_core, module) {
   bind_builder(module);
   bind_emit(module);
   bind_native(module);
+  bind_driver(module);
 }

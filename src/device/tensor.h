@@ -10,6 +10,8 @@
 
 namespace jumar {
 
+struct Contents;
+
 enum class TensorRole : uint8_t {
   Input,      ///< Defined on entry. The kernel may also write it, and then it counts as an output.
   Output,     ///< Undefined on entry, and expected to be written whole.
@@ -24,7 +26,8 @@ struct LaunchTensor {
   DType dtype = DType::U8;
   std::vector<int64_t> shape;  ///< To name elements in diagnostics.
   TensorRole role = TensorRole::Input;
-  SourceLoc loc;  ///< Of the parameter.
+  SourceLoc loc;                 ///< Of the parameter.
+  Contents* contents = nullptr;  ///< If given, it says what is defined, and `role` does not.
 };
 
 }  // namespace jumar

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -103,7 +104,9 @@ def test_a_crash_is_a_diagnostic_and_the_next_launch_works(monkeypatch, code, wo
     build = toolchain.build
     with monkeypatch.context() as patch:
         patch.setattr(
-            toolchain, "build", lambda text, **rest: build(text.replace("PipeBarrier<PIPE_ALL>();", code), **rest)
+            toolchain,
+            "build",
+            lambda unit: build(replace(unit, after=unit.after.replace("PipeBarrier<PIPE_ALL>();", code))),
         )
         crashing = Doors(copying())
     run = crashing.run(crashing.native, X)
@@ -178,18 +181,18 @@ def compiles(tmp_path, monkeypatch):
     """An empty cache, and the number of compiles so far."""
     log, wrapper = tmp_path / "log", tmp_path / "my c++"
     log.touch()
-    wrapper.write_text(f'#!/bin/sh\necho >> "{log}"\nexec {os.environ.get("CXX", "c++")} "$@"\n')
+    wrapper.write_text(f'#!/bin/sh\necho "$@" >> "{log}"\nexec {os.environ.get("CXX", "c++")} "$@"\n')
     wrapper.chmod(0o755)
     monkeypatch.setenv("CXX", f'"{wrapper}" -DUNUSED')
     monkeypatch.setenv("JUMAR_CACHE_DIR", str(tmp_path / "cache"))
-    return lambda: len(log.read_text())
+    return lambda: log.read_text().count("-shared")
 
 
 def test_the_cache_spares_a_compile_and_survives_damage(tmp_path, compiles):
     Doors(copying())
     Doors(copying())
     assert compiles() == 1
-    (entry,) = (tmp_path / "cache").glob("*/*")
+    (entry,) = (tmp_path / "cache").glob("*/*.so")
     entry.write_bytes(entry.read_bytes()[:5000])
     doors = Doors(copying())
     assert compiles() == 2
@@ -201,7 +204,7 @@ def test_parallel_builds_of_one_kernel_leave_one_entry(tmp_path, compiles):
     with ThreadPoolExecutor(3) as pool:
         for doors in pool.map(Doors, [copying()] * 3):
             doors.agree(X)
-    assert len(list((tmp_path / "cache").glob("*/*"))) == 1
+    assert len(list((tmp_path / "cache").glob("*/*.so"))) == 1
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, monkeypatch):

@@ -28,9 +28,11 @@ class NativeExecutable:
 
     def _build(self) -> None:
         source = _core.emit_source(self._kernel, quote)
-        unit = f'#line 1 "{_SOURCE_NAME}"\n{source.text}#include "jumar/entry.h"\nJUMAR_ENTRY({source.entry})\n'
-        self._libraries = toolchain.build(unit, cube=source.cube, vector=source.vectors > 0, loc=self._kernel.loc)
-        cube, vector = (self._libraries.get(core, "") for core in ("cube", "vector"))
+        text = f'#line 1 "{_SOURCE_NAME}"\n{source.text}#include "jumar/entry.h"\nJUMAR_ENTRY({source.entry})\n'
+        needed: dict[toolchain.Side, bool] = {"cube": source.cube, "vector": source.vectors > 0}
+        units = [toolchain.Unit(None, side, after=text, loc=self._kernel.loc) for side in needed if needed[side]]
+        self._libraries = {unit.side: str(path) for unit, path in zip(units, toolchain.build(*units), strict=True)}
+        cube, vector = (self._libraries.get(side, "") for side in needed)
         self._built = _core.EmittedKernel(self._kernel, source, _SOURCE_NAME, cube, vector)
 
     def launch(

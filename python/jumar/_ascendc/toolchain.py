@@ -1,117 +1,124 @@
-"""Builds Ascend C into shared libraries with the host's C++ compiler, against our own headers."""
+"""The compiler driver: builds Ascend C into shared libraries with the host's C++ compiler, against our own headers."""
 
 import contextlib
-import functools
-import hashlib
 import os
-import shlex
-import shutil
-import signal
-import subprocess
-import tempfile
+import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NoReturn
 
 from jumar import _core
-from jumar._ascendc import cache
+from jumar._ascendc import cache, complaints
+from jumar._ascendc.compiler import Compiler, compile_flags, fail, link_flags
+from jumar._ascendc.sources import INCLUDE, INSTALLED, Sources, digest_of_ours, is_ours
+from jumar._ascendc.unit import Side, Unit
 
-INSTALLED = Path(_core.__file__).parent
-_INCLUDE = INSTALLED / "include"
+__all__ = ["INSTALLED", "Side", "Unit", "build", "kernels_in"]
 
-_FLAGS = (
-    # The device does the heavy work, so a quick compile matters most. Unoptimised, each call also keeps its own line.
-    *("-std=c++17", "-O0", "-g1", "-w", "-pipe"),
-    # The same bits as through the IR door.
-    *("-ffp-contract=off", "-fwrapv", "-fno-math-errno"),
-    # Scalar work counts towards the step limit, and a launch that stops unwinds the kernel without running any of it.
-    *("-fsanitize-coverage=trace-pc", "-fno-exceptions", "-fasynchronous-unwind-tables"),
-    # The worker has the C and C++ libraries already, and linking them again would double the time.
-    *("-shared", "-fPIC", "-fvisibility=hidden", "-nodefaultlibs"),
-)
-_CORE_FLAGS = {"cube": ["-DJUMAR_CUBE_CORE"], "vector": []}
-_SHOWN_LINES = 12
+_PRELUDE = "prelude.h"
 
 
-def build(source: str, *, cube: bool, vector: bool, loc: _core.SourceLoc) -> dict[str, str]:
-    """The path of a library for each kind of core asked for. `loc` is where a failure is reported."""
+def kernels_in(unit: Unit) -> list[_core.KernelDeclaration]:
+    """The `__global__` functions that it defines. Nothing is compiled."""
+    return _core.kernels_of(read(unit).outlines())
+
+
+def read(unit: Unit) -> Sources:
     try:
-        return _build(_find_compiler(loc), source, ["cube"] * cube + ["vector"] * vector, loc)
+        return Sources(unit)
     except OSError as error:
-        _fail(f"cannot build the kernel's Ascend C in {cache.folder()}: {error}", loc)
+        message = f"cannot read {error.filename}: {error.strerror}"
+        raise _core.DiagnosticError(_core.Diagnostic("compile-error", message)) from None
 
 
-def _build(compiler: list[str], source: str, cores: list[str], loc: _core.SourceLoc) -> dict[str, str]:
-    status = os.stat(compiler[0])
-    entries = {}
-    with contextlib.ExitStack() as stack:
-        jobs = []
-        for core in cores:
-            command = [*compiler, *_FLAGS, *_CORE_FLAGS[core]]
-            entry = entries[core] = cache.Entry(
-                *command, f"{status.st_size} {status.st_mtime_ns}", _headers_digest(), source
-            )
-            if not entry.is_sound():
-                draft = stack.enter_context(entry.draft())
-                jobs.append((entry, draft, stack.enter_context(_compiling(command, source, draft, loc))))
-        for entry, draft, process in jobs:
-            complaints = process.communicate()[0].splitlines()
-            if process.returncode != 0:
-                _fail(
-                    f"`{shlex.join(compiler)}` could not compile the kernel's Ascend C (status {process.returncode})",
-                    loc,
-                    ["\n".join(complaints[:_SHOWN_LINES])] if complaints else [],
-                )
-            entry.publish(draft)
-    return {core: str(entry.path) for core, entry in entries.items()}
-
-
-def _find_compiler(loc: _core.SourceLoc) -> list[str]:
-    named = os.environ.get("CXX", "").strip()
+def build(*units: Unit) -> list[Path]:
+    """A library for each. As many are compiled at once as there are processors."""
     try:
-        program, *options = shlex.split(named or "c++")
-    except ValueError as error:
-        _fail(f"cannot read CXX=`{named}`: {str(error).lower()}", loc)
-    path = shutil.which(program)
-    if path is None:
-        _fail(
-            f"running Ascend C needs a C++ compiler, and `{program}`{' (from CXX)' if named else ''} was not found", loc
-        )
-    return [path, *options]
+        jobs = [_Job(unit) for unit in units]
+        missing = list({job.entry.path: job for job in jobs if not job.entry.is_sound()}.values())
+        width = len(os.sched_getaffinity(0))
+        for first in range(0, len(missing), width):
+            with contextlib.ExitStack() as running:
+                for job in missing[first : first + width]:
+                    running.enter_context(job.compiling())
+        if missing:
+            cache.prune()
+    except OSError as error:
+        fail(f"cannot build Ascend C in {cache.folder()}: {error}", units[0].loc)
+    return [job.entry.path for job in jobs]
 
 
-@functools.cache
-def _headers_digest() -> str:
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in sorted(_INCLUDE.rglob("*.h")))).hexdigest()
+class _Prelude:
+    """The precompiled header of one set of flags. It is too large to check on every use."""
+
+    def __init__(self, compiler: Compiler, unit: Unit) -> None:
+        self._compiler = compiler
+        self._flags = compile_flags(unit)
+        self._text = "".join(f"#include <{name}>\n" for name in unit.precompiled)
+        self.entry = cache.Entry(".gch", compiler.identity, *self._flags, self._text, digest_of_ours(unit.precompiled))
+
+    def place_in(self, folder: Path) -> None:
+        """The compiler falls back on the text if it cannot use the precompiled form, and then says what is wrong."""
+        if not self.entry.touch():
+            with self.entry.locked():
+                if not self.entry.touch():
+                    self._build()
+        (folder / _PRELUDE).write_text(self._text)
+        (folder / f"{_PRELUDE}.gch").symlink_to(self.entry.path)
+
+    def _build(self) -> None:
+        with self.entry.draft() as draft:
+            (draft.parent / _PRELUDE).write_text(self._text)
+            arguments = [*self._flags, f"-I{INCLUDE}", "-x", "c++-header", _PRELUDE, "-o", draft.name]
+            with self._compiler.running(arguments, draft.parent) as process:
+                if process.wait() == 0:
+                    self.entry.publish(draft)
+
+    def discard_if_damaged(self) -> bool:
+        damaged = self.entry.path.exists() and not self.entry.is_sound()
+        if damaged:
+            self.entry.path.unlink(missing_ok=True)
+        return damaged
 
 
-@contextlib.contextmanager
-def _compiling(
-    command: list[str], source: str, output: Path, loc: _core.SourceLoc
-) -> Iterator["subprocess.Popen[str]"]:
-    """The compiler, started. If it is still running afterwards, it is ended with all that it has started."""
-    with tempfile.TemporaryFile() as text:
-        text.write(source.encode())
-        text.seek(0)
-        try:
-            process = subprocess.Popen(
-                [*command, f"-I{_INCLUDE}", "-o", str(output), "-x", "c++", "-", "-lgcc"],
-                stdin=text,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                errors="replace",
-                start_new_session=True,
-            )
-        except OSError as error:
-            _fail(f"cannot run `{command[0]}`: {error.strerror}", loc)
-    with process:
-        try:
-            yield process
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGTERM)
+class _Job:
+    def __init__(self, unit: Unit) -> None:
+        self._unit = unit
+        self._compiler = Compiler(unit.loc)
+        self._sources = read(unit)
+        self._prelude = _Prelude(self._compiler, unit)
+        # The user's folders serve only includes whose names are macros: all others lead to the copies.
+        self._folders = [f"-I{folder}" for folder in self._sources.folders]
+        inputs = (self._prelude.entry.path.name, *link_flags(unit), *self._folders, self._sources.digest())
+        self.entry = cache.Entry(".so", *inputs)
+
+    @contextlib.contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Starts on entry, and waits for the result on leaving."""
+        with self.entry.draft() as draft:
+            folder = draft.parent
+            self._prelude.place_in(folder)
+            arguments = [*compile_flags(self._unit), "-MMD", f"-I{INCLUDE}", *self._folders, "-include", _PRELUDE]
+            arguments += [*self._sources.copy_to(folder), "-o", draft.name, *link_flags(self._unit)]
+            with self._compiler.running(arguments, folder) as process:
+                yield
+                status = process.wait()
+            if status == 0:
+                self.entry.publish(draft, _uncopied_inputs(folder))
+                return
+            output = self._compiler.output_in(folder)
+        if self._prelude.discard_if_damaged():
+            with self.compiling():
+                return
+        if os.environ.get("JUMAR_TRACEBACK"):
+            print(output, end="", file=sys.stderr)
+        if diagnostic := complaints.diagnose(output, self._unit.loc):
+            raise _core.DiagnosticError(diagnostic)
+        self._compiler.blame(status, output)
 
 
-def _fail(message: str, loc: _core.SourceLoc, notes: list[str] | None = None) -> NoReturn:
-    way_out = "set CXX to g++ 12 or later, or use `--via ir`, which needs no compiler"
-    raise _core.DiagnosticError(_core.Diagnostic("toolchain", message, [_core.Label(loc)], notes or [], way_out))
+def _uncopied_inputs(folder: Path) -> set[str]:
+    """The user's files that the compiler lists as read where they are."""
+    rules = " ".join(os.fsdecode(path.read_bytes()) for path in folder.glob("*.d"))
+    words = (re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in re.findall(r"(?:\\ |\S)+", rules))
+    return {word for word in words if os.path.isabs(word) and not is_ours(word) and os.path.isfile(word)}

@@ -222,6 +222,10 @@ void UndefinedChecker::undefined_use(const device::CoreView& core, uint64_t unde
 void UndefinedChecker::end_launch(device::Findings& findings) {
   for (int tensor = 0; tensor < std::ssize(launch_.gm.tensors()); ++tensor) {
     const LaunchTensor& described = launch_.gm.tensors()[tensor];
+    if (described.contents != nullptr) {
+      hand_over_contents(launch_, gm_, tensor, *described.contents);
+      continue;
+    }
     if (described.role == TensorRole::Workspace || described.bytes == 0) continue;
     report_undefined_output(launch_, gm_, tensor, findings);
     if (described.role == TensorRole::Output) report_unwritten_output(launch_, gm_, tensor, findings);

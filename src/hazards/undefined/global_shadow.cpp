@@ -7,6 +7,7 @@
 #include <limits>
 #include <new>
 
+#include "device/contents.h"
 #include "hazards/undefined/local_shadow.h"
 #include "support/arithmetic.h"
 
@@ -40,12 +41,22 @@ class GlobalShadow::Plane {
 
   Plane(const device::Allocation& allocation, const device::GlobalMemory& gm)
       : base_(allocation.address), page_count_(ceil_div(allocation.bytes, kPageBytes)) {
-    const auto is_input = [&](int tensor) { return gm.tensors()[tensor].role == TensorRole::Input; };
+    const auto is_input = [&](int index) {
+      const LaunchTensor& tensor = gm.tensors()[index];
+      return tensor.contents != nullptr ? tensor.contents->undefined.empty() : tensor.role == TensorRole::Input;
+    };
     if (std::all_of(allocation.tensors.begin(), allocation.tensors.end(), is_input)) return;
     written_ = zeroed<uint64_t>(ceil_div(allocation.bytes, 64));
     for (const int tensor : allocation.tensors) {
       const uint64_t address = gm.tensor_addresses()[tensor];
-      if (is_input(tensor)) set_written(address, address + gm.tensors()[tensor].bytes);
+      const Contents* contents = gm.tensors()[tensor].contents;
+      if (contents == nullptr && !is_input(tensor)) continue;
+      uint64_t defined_from = address;
+      for (const ByteRange& hole : contents != nullptr ? contents->undefined : ByteRanges()) {
+        set_written(defined_from, address + hole.begin);
+        defined_from = address + hole.end;
+      }
+      set_written(defined_from, address + gm.tensors()[tensor].bytes);
     }
   }
   Plane(const Plane&) = delete;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "device/contents.h"
 #include "hazards/wording.h"
 #include "support/text.h"
 
@@ -106,6 +107,43 @@ Diagnostic with_origin(const LaunchView& launch, const Origin& origin, Diagnosti
   return diagnostic;
 }
 
+/// The undefined bytes of a tensor that have one origin.
+struct Fault {
+  GlobalShadow::Record first;
+  Elements elements;
+  ByteRanges bytes;
+};
+
+/// In the order of their first bytes.
+std::vector<Fault> faults_in(const LaunchView& launch, const GlobalShadow& shadow, int tensor) {
+  std::vector<Fault> faults;
+  std::vector<int> fault_of_id;
+  shadow.for_each_undefined(tensor, [&](uint64_t offset, GlobalShadow::RecordId id) {
+    if (id >= fault_of_id.size()) fault_of_id.resize(id + 1, -1);
+    if (fault_of_id[id] < 0) {
+      const GlobalShadow::Record record = shadow.record(id);
+      const auto alike = [&](const Fault& fault) { return fault.first.taint.origin == record.taint.origin; };
+      fault_of_id[id] = static_cast<int>(std::find_if(faults.begin(), faults.end(), alike) - faults.begin());
+      if (fault_of_id[id] == std::ssize(faults)) faults.push_back({record, Elements(launch.gm.tensors()[tensor])});
+    }
+    Fault& fault = faults[fault_of_id[id]];
+    fault.elements.add(offset, offset + 1);
+    if (fault.bytes.empty() || fault.bytes.back().end != offset) fault.bytes.push_back({offset, offset});
+    ++fault.bytes.back().end;
+  });
+  return faults;
+}
+
+Diagnostic describe(const LaunchView& launch, const Fault& fault) {
+  const SourceLoc store = fault.first.store == 0 && fault.first.taint.origin.kind == Origin::Untraced
+                              ? SourceLoc{}
+                              : launch.program.describe(fault.first.store).loc;
+  return with_origin(launch, fault.first.taint.origin,
+                     {.code = Code::Uninitialized,
+                      .message = cat("undefined data reaches ", fault.elements.amount()),
+                      .labels = {{store, cat("stores it at ", fault.elements.places())}}});
+}
+
 }  // namespace
 
 void report_use(const LaunchView& launch, const device::CoreView& core, const Origin& origin, std::string_view use,
@@ -128,32 +166,17 @@ void report_use(const LaunchView& launch, const device::CoreView& core, const Or
 
 void report_undefined_output(const LaunchView& launch, const GlobalShadow& shadow, int tensor,
                              device::Findings& findings) {
-  struct Fault {
-    GlobalShadow::Record first;
-    Elements elements;
-  };
-  std::vector<Fault> faults;  // In the order of their first bytes.
-  std::vector<int> fault_of_id;
-  shadow.for_each_undefined(tensor, [&](uint64_t offset, GlobalShadow::RecordId id) {
-    if (id >= fault_of_id.size()) fault_of_id.resize(id + 1, -1);
-    if (fault_of_id[id] < 0) {
-      const GlobalShadow::Record record = shadow.record(id);
-      const auto alike = [&](const Fault& fault) { return fault.first.taint.origin == record.taint.origin; };
-      fault_of_id[id] = static_cast<int>(std::find_if(faults.begin(), faults.end(), alike) - faults.begin());
-      if (fault_of_id[id] == std::ssize(faults)) faults.push_back({record, Elements(launch.gm.tensors()[tensor])});
-    }
-    faults[fault_of_id[id]].elements.add(offset, offset + 1);
-  });
-  for (const Fault& fault : faults) {
-    findings.report(key_of(fault.first.taint.origin), [fault, &launch] {
-      const SourceLoc store = fault.first.store == 0 && fault.first.taint.origin.kind == Origin::Untraced
-                                  ? SourceLoc{}
-                                  : launch.program.describe(fault.first.store).loc;
-      return with_origin(launch, fault.first.taint.origin,
-                         {.code = Code::Uninitialized,
-                          .message = cat("undefined data reaches ", fault.elements.amount()),
-                          .labels = {{store, cat("stores it at ", fault.elements.places())}}});
-    });
+  for (const Fault& fault : faults_in(launch, shadow, tensor)) {
+    findings.report(key_of(fault.first.taint.origin), [fault, &launch] { return describe(launch, fault); });
+  }
+}
+
+void hand_over_contents(const LaunchView& launch, const GlobalShadow& shadow, int tensor, Contents& contents) {
+  contents.unwritten.clear();
+  shadow.for_each_unwritten(tensor, [&](uint64_t begin, uint64_t end) { contents.unwritten.push_back({begin, end}); });
+  contents.junk.clear();
+  for (const Fault& fault : faults_in(launch, shadow, tensor)) {
+    contents.junk.push_back({fault.bytes, describe(launch, fault)});
   }
 }
 

@@ -15,4 +15,6 @@ void report_undefined_output(const device::LaunchView& launch, const GlobalShado
 void report_unwritten_output(const device::LaunchView& launch, const GlobalShadow& shadow, int tensor,
                              device::Findings& findings);
 
+void hand_over_contents(const device::LaunchView& launch, const GlobalShadow& shadow, int tensor, Contents& contents);
+
 }  // namespace jumar::hazards
