@@ -12,7 +12,8 @@ Value macro(std::string_view name) {
   if (name == "__CCE_AICORE__") return 220;
   if (name == "__NPU_ARCH__") return 2201;
   if (name == "ASCENDC_CPU_DEBUG" || name == "__CCE_KT_TEST__") return 0;
-  if (name.starts_with("__DAV_") && !name.starts_with("__DAV_C220") && name != "__DAV_CUBE__" && name != "__DAV_VEC__") {
+  if (name.starts_with("__DAV_") && !name.starts_with("__DAV_C220") && name != "__DAV_CUBE__" &&
+      name != "__DAV_VEC__") {
     return 0;
   }
   return std::nullopt;

@@ -9,8 +9,9 @@ void Edits::erase(Range range) {
 }
 
 std::string Edits::apply() {
-  std::stable_sort(edits_.begin(), edits_.end(),
-                   [](const Edit& a, const Edit& b) { return std::pair(a.token, a.place) < std::pair(b.token, b.place); });
+  std::stable_sort(edits_.begin(), edits_.end(), [](const Edit& a, const Edit& b) {
+    return std::pair(a.token, a.place) < std::pair(b.token, b.place);
+  });
   const std::string_view source = tokens_.source();
   std::string result;
   size_t copied = 0;

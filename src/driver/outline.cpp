@@ -11,9 +11,13 @@ constexpr Cores kVector{false, 1};
 constexpr Cores kCube{true, 0};
 constexpr Cores kMixed{true, 2};
 
-constexpr std::string_view kCubeCalls[] = {
-    "Mmad", "MmadWithSparse", "LoadData", "LoadDataWithTranspose", "Fixpipe",    "Gemm",   "Conv2D",
-    "mad",  "asc_mmad",       "A1",       "MatmulImpl",            "load_cbuf_to_ca", "CO1"};
+constexpr std::string_view kCubeCalls[] = {"Mmad",       "MmadWithSparse",
+                                           "LoadData",   "LoadDataWithTranspose",
+                                           "Fixpipe",    "Gemm",
+                                           "Conv2D",     "mad",
+                                           "asc_mmad",   "A1",
+                                           "MatmulImpl", "load_cbuf_to_ca",
+                                           "CO1"};
 constexpr std::string_view kVectorCalls[] = {"VECIN", "VECOUT", "VECCALC", "ASCEND_IS_AIV", "AIV", "__ubuf__"};
 constexpr std::string_view kAttributesWithArguments[] = {"__mix__", "__schedmode__", "__attribute__",
                                                          "__launch_bounds__"};

@@ -56,8 +56,8 @@ void constrain(const Tokens& tokens, Edits& edits, Range head, const Member& mem
     const Range parameter = parameters[i];
     int equals = parameter.begin;
     while (equals < parameter.end && tokens[equals] != "=") ++equals;
-    const bool is_type = (tokens[parameter.begin] == "typename" || tokens[parameter.begin] == "class") &&
-                         equals - parameter.begin <= 2;
+    const bool is_type =
+        (tokens[parameter.begin] == "typename" || tokens[parameter.begin] == "class") && equals - parameter.begin <= 2;
     const bool is_named = !parameter_name(tokens, parameter).empty();
     const std::string& name = names.emplace_back(is_named ? std::string(tokens[equals - 1].text) : cat("Jumar", i));
     const std::string given = i < arguments.size() ? tokens.spell(arguments[i]) : "";

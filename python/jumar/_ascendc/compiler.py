@@ -21,10 +21,13 @@ _EVERY_SIDE = (
     *("-fdiagnostics-plain-output", "-fdiagnostics-column-unit=byte", "-ftrack-macro-expansion=0", "-fmax-errors=25"),
     # The same bits as through the IR door.
     *("-ffp-contract=off", "-fwrapv", "-fno-math-errno"),
-    *("-fPIC", "-fvisibility=hidden", "-fasynchronous-unwind-tables"),
+    *("-fPIC", "-fasynchronous-unwind-tables"),
 )
-# Scalar work counts towards the step limit.
-_ON_A_CORE = ("-fsanitize-coverage=trace-pc", "-fno-threadsafe-statics")
+_ON_A_CORE = (
+    # The run-time library has the hooks: it counts scalar work, and sees loads and stores through raw pointers.
+    *("-fsanitize-coverage=trace-pc", "-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0"),
+    "-fno-threadsafe-statics",
+)
 _SIDES = {"vector": _ON_A_CORE, "cube": (*_ON_A_CORE, "-DJUMAR_CUBE_CORE"), "host": ("-DJUMAR_HOST",)}
 _HOST_LIBRARIES = ("-lstdc++", "-lm", "-lgcc_s", "-lc")
 _SHOWN_LINES = 12
@@ -32,15 +35,17 @@ _SHOWN_LINES = 12
 
 def compile_flags(unit: Unit) -> list[str]:
     flags = [*_EVERY_SIDE, *_SIDES[unit.side], "-g" if unit.debug else "-g1"]
+    if unit.with_host:  # its functions are called from outside
+        return [*flags, "-fno-gnu-unique"]
     # A launch that stops unwinds the kernel without running any of it.
-    return flags if unit.with_host or unit.side == "host" else [*flags, "-fno-exceptions"]
+    return [*flags, "-fvisibility=hidden", *([] if unit.side == "host" else ["-fno-exceptions"])]
 
 
 def link_flags(unit: Unit) -> list[str]:
     # The worker has the C and C++ libraries already, and linking them again would double a kernel's time.
     flags = ["-shared", "-nodefaultlibs", "-lgcc"]
-    if unit.with_host:  # the run-time library lets a stopped launch pass by its destructors: see src/acl/unwinding.cpp
-        flags.append("-Wl,--wrap=__gxx_personality_v0")
+    if unit.with_host:  # each side keeps to its own symbols; src/acl/launch.cpp says why the unwinder is wrapped
+        flags.append("-Wl,-Bsymbolic,--wrap=__gxx_personality_v0")
     return [*flags, *_HOST_LIBRARIES] if unit.with_host or unit.side == "host" else flags
 
 

@@ -101,4 +101,6 @@ def diagnose(output: str, fallback: _core.SourceLoc) -> _core.Diagnostic | None:
     if missing := _MISSING_HEADER.fullmatch(first.text):
         way_out = "if it is your own, add its folder to the include path (`-I` for `jumar run`)"
         return _core.Diagnostic("compile-error", f"cannot find the header `{missing[1]}`", labels, notes, way_out)
-    return _core.Diagnostic("compile-error", first.text, labels, notes, "set JUMAR_TRACEBACK=1 to see all that g++ said")
+    return _core.Diagnostic(
+        "compile-error", first.text, labels, notes, "set JUMAR_TRACEBACK=1 to see all that g++ said"
+    )

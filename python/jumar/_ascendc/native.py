@@ -16,7 +16,7 @@ _SOURCE_NAME = "/emitted/kernel.cpp"
 @functools.cache
 def _workers() -> _core.Workers:
     atexit.register(_workers.cache_clear)
-    return _core.Workers(str(toolchain.INSTALLED / "libexec" / "jumar-worker"))
+    return _core.Workers(str(toolchain.WORKER))
 
 
 class NativeExecutable:

@@ -13,8 +13,9 @@ from jumar._ascendc.compiler import Compiler, compile_flags, fail, link_flags
 from jumar._ascendc.sources import INCLUDE, INSTALLED, Sources, digest_of_ours, is_ours
 from jumar._ascendc.unit import Side, Unit
 
-__all__ = ["INSTALLED", "Side", "Unit", "build", "kernels_in"]
+__all__ = ["INSTALLED", "WORKER", "Side", "Unit", "build", "kernels_in", "read"]
 
+WORKER = INSTALLED / "libexec" / "jumar-worker"
 _PRELUDE = "prelude.h"
 
 
