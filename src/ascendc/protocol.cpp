@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "support/check.h"
+#include "timing/profile.h"
 
 namespace jumar::ascendc {
 namespace {
@@ -70,6 +71,12 @@ class Archive {
     if (reading_) sequence.resize(size);
   }
 
+  /// Lists of records that hold only numbers.
+  template <typename... T>
+  void plain(std::vector<T>&... lists) {
+    ((length(lists), raw(lists.data(), lists.size() * sizeof(T))), ...);
+  }
+
   template <typename T>
     requires std::is_arithmetic_v<T> || std::is_enum_v<T>
   void walk(T& value) {
@@ -117,12 +124,31 @@ class Archive {
     (*this)(name, bytes, dtype, shape, role, loc);
   }
   void walk(LaunchOptions& value) {
-    auto& [chip, check_hazards, threads, max_steps, interrupted] = value;
-    (*this)(chip, check_hazards, threads, max_steps);
+    auto& [chip, check_hazards, threads, max_steps, interrupted, timing_only, profile, keep_trace] = value;
+    (*this)(chip, check_hazards, threads, max_steps, timing_only, profile, keep_trace);
   }
   void walk(LaunchResult& value) {
-    auto& [diagnostics, output, completed, interrupted] = value;
-    (*this)(diagnostics, output, completed, interrupted);
+    auto& [diagnostics, output, completed, interrupted, computed, estimated_us, profile, trace] = value;
+    (*this)(diagnostics, output, completed, interrupted, computed, estimated_us, profile, trace);
+  }
+  void walk(std::shared_ptr<timing::Profile>& profile) {
+    bool present = profile != nullptr;
+    walk(present);
+    if (!present) return;
+    if (reading_) profile = std::make_shared<timing::Profile>();
+    auto& [total_us, launch_us, blocks, resident_blocks, cores, sites, stalled_us, peak_bytes, hbm_bytes, l2_hit_bytes,
+           cube_flops, vector_flops, memory_floor_us, cube_floor_us, vector_floor_us, critical_path, slices,
+           residences] = *profile;
+    (*this)(total_us, launch_us, blocks, resident_blocks, sites, stalled_us, peak_bytes, hbm_bytes, l2_hit_bytes,
+            cube_flops, vector_flops, memory_floor_us, cube_floor_us, vector_floor_us);
+    plain(cores, critical_path, slices, residences);
+  }
+  void walk(timing::SiteTime& value) {
+    auto& [source, op, pipe, core, count, busy_us, startup_us, bank_conflict_us, misaligned_us, shared_us, scalar_us,
+           branch_us, stalled_us, bytes, bursts, repeated_bytes, flops] = value;
+    (*this)(source.loc, source.loop_names, source.operand_names, op, pipe, core, count, busy_us, startup_us,
+            bank_conflict_us, misaligned_us, shared_us, scalar_us, branch_us, stalled_us, bytes, bursts, repeated_bytes,
+            flops);
   }
   void walk(Request& value) {
     auto& [kernel, blocks, arguments, tensors, offsets, shared_bytes, options] = value;

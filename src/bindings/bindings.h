@@ -13,6 +13,7 @@ void bind_instructions(nb::module_& module);
 void bind_kernel(nb::module_& module);
 void bind_compile(nb::module_& module);
 void bind_explain(nb::module_& module);
+void bind_timing(nb::module_& module);
 void bind_exec(nb::module_& module);
 void bind_builder(nb::module_& module);
 void bind_emit(nb::module_& module);

@@ -1,4 +1,5 @@
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
@@ -6,6 +7,7 @@
 #include "bindings/interruptible.h"
 #include "exec/executable.h"
 #include "support/text.h"
+#include "timing/profile.h"
 
 namespace jumar::bindings {
 namespace {
@@ -54,7 +56,10 @@ void bind_launch_types(nb::module_& module) {
       .def_rw("chip", &LaunchOptions::chip, nb::rv_policy::reference)
       .def_rw("check_hazards", &LaunchOptions::check_hazards)
       .def_rw("threads", &LaunchOptions::threads)
-      .def_rw("max_steps", &LaunchOptions::max_steps);
+      .def_rw("max_steps", &LaunchOptions::max_steps)
+      .def_rw("timing_only", &LaunchOptions::timing_only)
+      .def_rw("profile", &LaunchOptions::profile)
+      .def_rw("keep_trace", &LaunchOptions::keep_trace);
 
   nb::class_<LaunchResult>(module, "LaunchResult")
       .def_ro("diagnostics", &LaunchResult::diagnostics, nb::rv_policy::copy)
@@ -63,7 +68,11 @@ void bind_launch_types(nb::module_& module) {
           [](const LaunchResult& self) {  // `%c` can print any byte
             return nb::str(nb::bytes(self.output.data(), self.output.size()).attr("decode")("utf-8", "replace"));
           })
-      .def_ro("completed", &LaunchResult::completed);
+      .def_ro("completed", &LaunchResult::completed)
+      .def_ro("computed", &LaunchResult::computed)
+      .def_ro("estimated_us", &LaunchResult::estimated_us)
+      .def_ro("profile", &LaunchResult::profile, nb::for_getter(nb::sig("def profile(self, /) -> Profile | None")))
+      .def_prop_ro("trace", [](const LaunchResult& self) { return nb::bytes(self.trace.data(), self.trace.size()); });
 
   nb::class_<LaunchTensor>(module, "LaunchTensor")
       .def_ro("name", &LaunchTensor::name)

@@ -10,6 +10,7 @@ NB_MODULE(_core, module) {
   bind_kernel(module);
   bind_compile(module);
   bind_explain(module);
+  bind_timing(module);
   bind_exec(module);
   bind_builder(module);
   bind_emit(module);

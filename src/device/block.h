@@ -15,6 +15,7 @@
 #include "device/footprint_cache.h"
 #include "device/local_memory.h"
 #include "device/observer.h"
+#include "device/skipped_values.h"
 #include "device/spin_detector.h"
 
 namespace jumar::device {
@@ -30,6 +31,7 @@ struct Shared {
   bool tracks_claims;
   bool preserves_gm;  ///< Only if it tracks claims.
   Claims claims;
+  SkippedValues* skipped;  ///< Null in a run that computes.
   // Serial runs only.
   Arrivals arrivals;
   std::vector<Block*> live_blocks;
@@ -134,6 +136,7 @@ class RunningCore final : public Core {
   bool admit(const Instruction& instruction);
   Scalar execute(const Instruction& instruction, Pipe pipe, const Modes& modes, uint64_t undefined,
                  const Footprint* known = nullptr);
+  Scalar skip(const Instruction& instruction, Pipe pipe, const Modes& modes, bool atomic);
   Bounds memory_of(const Operand& operand) const;
   bool place_operands(const Instruction& instruction, size_t first_span);
   bool place_stray_operand(const Instruction& instruction, int operand);

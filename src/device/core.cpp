@@ -172,7 +172,10 @@ void RunningCore::note_read(const Instruction& instruction, const Operand& sourc
 }
 
 void RunningCore::undefined_use(uint64_t undefined, std::string_view use, Site site, const Trips& trips) {
-  if (!unwinding()) publish(&Observer::undefined_use, undefined, use, site, trips);
+  if (unwinding()) return;
+  if (shared_->skipped == nullptr) return publish(&Observer::undefined_use, undefined, use, site, trips);
+  shared_->skipped->note_need();
+  suspend(Status::Stopped);
 }
 
 }  // namespace jumar::device

@@ -25,13 +25,15 @@ class Scheduler {
   Scheduler(const LaunchView& launch, GlobalMemory& gm, std::span<Observer* const> observers, const RunOptions& options)
       : launch_(launch),
         options_(options),
+        skipped_(gm.allocations().size()),
         shared_{launch,
                 gm,
                 observers,
                 options.reversed,
                 launch.parallel || options.checked,
                 launch.parallel || options.restorable,
-                Claims(gm)},
+                Claims(gm),
+                options.computes ? nullptr : &skipped_},
         ended_(launch.blocks),
         last_block_(launch.blocks) {}
 
@@ -205,6 +207,7 @@ class Scheduler {
   }
 
   RunResult finish() {
+    if (skipped_.needed() && outcome_ != Outcome::Interrupted) return {.outcome = Outcome::NeedsValues};
     if (outcome_ == Outcome::NeedsOneThread) return {.outcome = outcome_};
     if (failure_) std::rethrow_exception(failure_);
     const int last = last_block_;
@@ -225,6 +228,7 @@ class Scheduler {
 
   const LaunchView& launch_;
   const RunOptions& options_;
+  SkippedValues skipped_;
   Shared shared_;
   std::chrono::steady_clock::time_point next_poll_ = std::chrono::steady_clock::now() + kInterruptPeriod;
 

@@ -18,6 +18,8 @@ struct RunOptions {
   bool restorable = true;  ///< Whether a checked run may be followed by `GlobalMemory::restore`. A parallel one may.
   /// Runs the blocks of a round, and the cores of a block, last to first. Serial runs only.
   bool reversed = false;
+  /// False skips every instruction's arithmetic and data movement, and leaves GM as it is. Not for a checked run.
+  bool computes = true;
   std::function<bool()> interrupted;
 };
 
@@ -27,6 +29,7 @@ enum class Outcome : uint8_t {
   Stopped,  ///< By the step limit, or by a DiagnosticError of the program's.
   Interrupted,
   NeedsOneThread,  ///< Blocks depend on each other. Restore GM and run again with `LaunchView::parallel` off.
+  NeedsValues,     ///< What the program does depends on what was skipped. Run again with `computes` on.
 };
 
 struct RunResult {

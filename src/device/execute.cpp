@@ -206,7 +206,7 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
   const Operand& first = instruction.operands[0];
   const bool stores = first.mem == Mem::GM && instruction.op != Op::GetValue;
   const bool atomic = stores && pipe != Pipe::S && modes.atomic != AtomicMode::None;
-  while (atomic && !block_.has_turn) suspend(Status::WantsTurn);
+  while (atomic && !block_.has_turn && shared_->skipped == nullptr) suspend(Status::WantsTurn);
 
   const auto scalar_bytes = static_cast<uint32_t>(size_of(first.dtype));
   if (pipe == Pipe::S) {
@@ -222,6 +222,7 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
   }
   bounced_ = strayed_ = 0;
   if (!place_operands(instruction, 0)) return {};
+  if (shared_->skipped != nullptr) return skip(instruction, pipe, modes, atomic);
   fetch(instruction, 0);
   if (bounced_ != 0) copy_bounces(instruction, false);
   if (is_indirect(instruction.op)) {
@@ -248,6 +249,27 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
   }
   if (bounced_ != 0) copy_bounces(instruction, true);
   if (stores) publish(&Observer::stored, execution);
+  return value;
+}
+
+/// In place of the rest of `execute`, in a run that computes nothing.
+Core::Scalar RunningCore::skip(const Instruction& instruction, Pipe pipe, const Modes& modes, bool atomic) {
+  publish(&Observer::execute, Execution{instruction, pipe, spans_, data_, modes, 0, atomic, bounced_ != 0, strayed_});
+  SkippedValues& skipped = *shared_->skipped;
+  const Operand& first = instruction.operands[0];
+  const bool reads = instruction.op == Op::GetValue;
+  Scalar value;
+  if (first.mem != Mem::GM) {
+    if (!reads) return value;
+    value.undefined = kSkippedValue;
+    if (!shared_->launch.program.follows_scalars()) skipped.note_need();
+  } else if (reads) {
+    skipped.note_scalar_read(shared_->gm.allocation_near(first.address));
+    std::memcpy(&value.bits, data_[0], size_of(first.dtype));
+  } else {
+    skipped.note_store(shared_->gm.allocation_near(first.address));
+  }
+  if (skipped.needed()) suspend(Status::Stopped);
   return value;
 }
 

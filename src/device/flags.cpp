@@ -15,7 +15,12 @@ constexpr size_t kQueueDepth = 1024;
 bool is_pipe(int64_t field) { return field >= 0 && field < kPipeCount; }
 
 Instruction like(const Instruction& model, Op op, int64_t first, int64_t second = 0, int64_t third = 0) {
-  return {.op = op, .fields = {first, second, third}, .site = model.site, .trips = model.trips};
+  return {.op = op,
+          .fields = {first, second, third},
+          .site = model.site,
+          .trips = model.trips,
+          .scalar_ops = model.scalar_ops,
+          .branches = model.branches};
 }
 
 Instruction placed(const SetPlace& place) { return {.site = place.site, .trips = place.trips}; }
@@ -118,9 +123,10 @@ void RunningCore::sync_all(const Instruction& instruction) {
   spin_.reset();
   drain_pipes(instruction);
   const int id = instruction.fields[sync_all::kVectorOnly] != 0 ? kSyncKindId : kSyncAllId;
-  set_cross_flag(like(instruction, Op::CrossCoreSetFlag, id, static_cast<int>(Pipe::MTE3),
-                      static_cast<int>(CrossCoreMode::SameKind)));
-  wait_cross_flag(like(instruction, Op::CrossCoreWaitFlag, id), instruction);
+  const Instruction place = placed({instruction.site, instruction.trips});  // The barrier had the scalar work.
+  set_cross_flag(
+      like(place, Op::CrossCoreSetFlag, id, static_cast<int>(Pipe::MTE3), static_cast<int>(CrossCoreMode::SameKind)));
+  wait_cross_flag(like(place, Op::CrossCoreWaitFlag, id), instruction);
 }
 
 void RunningCore::drain_pipes(const Instruction& barrier) {
@@ -211,7 +217,7 @@ void RunningCore::set_cross_flag(const Instruction& instruction) {
   (last == last_cross_sets_.end() ? last_cross_sets_.emplace_back() : *last) = instruction;
 
   const auto [setters, waiters] = parties_of(channel, shared_->launch);
-  const Signal signal{signal_id(channel, id, cross_sets_[static_cast<int>(channel)][id]++), waiters, global};
+  const Signal signal{signal_id(channel, id, cross_sets_[static_cast<int>(channel)][id]++), waiters, global, setters};
   publish(&Observer::control, Control{instruction, signal});
 
   Arrivals& arrivals = global ? shared_->arrivals : block_.arrivals;

@@ -78,6 +78,7 @@ struct Signal {
   uint64_t id = 0;
   int waiters = 0;      ///< The cores whose counters it raises.
   bool global = false;  ///< Otherwise `id` is unique within the block only.
+  int setters = 0;      ///< The sets that make it up.
 };
 
 /// An instruction that touches no memory, when it takes effect: a wait, once its set has come. Ids are already wrapped

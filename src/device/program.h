@@ -29,6 +29,9 @@ struct CoreId {
 /// The `use` of an undefined scalar that the program cannot follow any further. It may be harmless, so it is a warning.
 inline constexpr std::string_view kNativeScalarUse = "a scalar of native code";
 
+/// The `Scalar::undefined` of a value that a timing-only run has not computed. Its use starts a full run instead.
+inline constexpr uint64_t kSkippedValue = ~uint64_t{0};
+
 /// One core, as the program running on it sees it. Any call may suspend the program while other cores run, and may
 /// throw to unwind it when the launch stops; a program lets such exceptions pass.
 class Core {
@@ -85,6 +88,8 @@ class Program {
   virtual Language language() const = 0;
   /// False promises no GetValue. Such a program cannot poll, which spares a launch the means to run it again.
   virtual bool may_read_scalars() const { return true; }
+  /// True promises a call of `undefined_use` before any undefined scalar decides which instructions are issued.
+  virtual bool follows_scalars() const { return false; }
   /// False promises that nothing reads this tensor or updates it atomically.
   virtual bool may_read(size_t /*tensor*/) const { return true; }
   /// Runs one core's part to its end. Called on many host threads at once, each call on a stack of its own.

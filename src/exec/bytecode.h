@@ -39,6 +39,7 @@ enum class Opcode : uint8_t {
   NextTrip,     ///< Adds one to `dst`, and goes back to step `c` unless that makes it `a`. `b` holds the loop's Site.
   Repeat,       ///< Goes back to step `c`. `b` holds the loop's Site.
   Check,        ///< Reports a taint in `a` as the Use `c` at the Site in `b`.
+  Steer,        ///< Reports a taint in `a` only if it is device::kSkippedValue.
   Issue,        ///< Template `c`, whose Scalar field has the taint in `a`.
   Load,         ///< `dst` from template `c`, and `dst + 1` its taint.
   Print,        ///< Message `c`.
@@ -55,6 +56,8 @@ struct Step {
   ir::ExprKind kind{};
   DType dtype{};
   DType result{};
+  /// What it would cost the chip's scalar unit, once a compiler had hoisted it out of the loops that it can leave.
+  uint8_t operations = 0;
 };
 
 /// Where a scalar must be defined.

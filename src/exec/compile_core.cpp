@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 
@@ -104,19 +105,23 @@ class Compiler {
 
   Reg fresh(uint64_t initial = 0) {
     code_.registers.push_back(initial);
+    depths_.push_back(depth_);
     return code_.registers.size() - 1;
   }
 
   Reg constant(uint64_t value) {
     const auto [entry, is_new] = constants_.try_emplace(value);
-    if (is_new) entry->second = fresh(value);
+    if (is_new) depths_[entry->second = fresh(value)] = 0;
     return entry->second;
   }
 
   Value& variable(ir::VarId var) { return variables_[static_cast<size_t>(var)]; }
   Value declare(ir::VarId var) {
     const Value own{fresh(), tainted_.contains(var) ? fresh() : kZero};
-    if (kernel_[var].is_mutable) assigned_.insert({own.reg, own.taint});
+    if (kernel_[var].is_mutable) {
+      assigned_.insert({own.reg, own.taint});
+      depths_[own.reg] = kAnyDepth;
+    }
     return variable(var) = own;
   }
 
@@ -132,6 +137,15 @@ class Compiler {
     step.dst = fresh();
     emit(step);
     return step.dst;
+  }
+
+  /// A step that the chip would run too, unless it gives the same on every trip of the loop around it.
+  Reg compute_on_chip(Step step) {
+    const int depth = std::min(depth_, std::max({depths_[step.a], depths_[step.b], depths_[step.c]}));
+    step.operations = depth == depth_ ? 1 : 0;
+    const Reg result = compute(step);
+    depths_[result] = depth;
+    return result;
   }
 
   Reg pick(Reg test, Reg yes, Reg no) { return yes == no ? yes : compute({Opcode::Pick, kZero, test, yes, no}); }
@@ -192,14 +206,15 @@ class Compiler {
   }
 
   Reg operate(ExprKind kind, DType dtype, Reg a, Reg b) {
-    return compute({opcode_for(kind, dtype), kZero, a, b, 0, kind, dtype, is_comparison(kind) ? DType::Bool : dtype});
+    return compute_on_chip(
+        {opcode_for(kind, dtype), kZero, a, b, 0, kind, dtype, is_comparison(kind) ? DType::Bool : dtype});
   }
 
   Value convert(const Expr& expr, DType to) {
     const Value from = value(expr);
     if (keeps_register(expr.dtype(), to)) return from;
     const Opcode opcode = to == DType::I32 && !is_float(expr.dtype()) ? Opcode::Narrow32 : Opcode::Convert;
-    return {compute({.opcode = opcode, .a = from.reg, .dtype = expr.dtype(), .result = to}), from.taint};
+    return {compute_on_chip({.opcode = opcode, .a = from.reg, .dtype = expr.dtype(), .result = to}), from.taint};
   }
 
   Value reinterpret(Value from, DType to) {
@@ -222,7 +237,7 @@ class Compiler {
     };
     const Reg from_a = unless_decided_by(b, a.taint);
     const Reg taint = merge_taints(from_a, unless_decided_by(a, b.taint));
-    return {compute({is_and ? Opcode::And : Opcode::Or, kZero, a.reg, b.reg}), taint};
+    return {compute_on_chip({is_and ? Opcode::And : Opcode::Or, kZero, a.reg, b.reg}), taint};
   }
 
   /// Only a Load has effects, so without one both sides are computed, and no jump is needed.
@@ -230,9 +245,11 @@ class Compiler {
     if (!ir::has_load(yes) && !ir::has_load(no)) {
       const Value a = value(yes);
       const Value b = value(no);
-      return {pick(test.reg, a.reg, b.reg), merge_taints(test.taint, pick(test.reg, a.taint, b.taint))};
+      const Reg chosen = compute_on_chip({Opcode::Pick, kZero, test.reg, a.reg, b.reg});
+      return {chosen, merge_taints(test.taint, pick(test.reg, a.taint, b.taint))};
     }
     const Value result{fresh(), fresh()};
+    if (test.taint != kZero) emit({Opcode::Steer, kZero, test.taint});
     const uint32_t to_no = emit({Opcode::JumpUnless, kZero, test.reg});
     move(result, value(yes));
     const uint32_t to_end = emit({Opcode::Jump});
@@ -346,22 +363,31 @@ class Compiler {
     const uint32_t site = place();
     const Reg begin = defined(convert(loop.begin, var.dtype), Use::LoopBound, site);
     const Reg end = snapshot(defined(convert(loop.end, var.dtype), Use::LoopBound, site));
-    const uint32_t skip = emit({Opcode::JumpUnless, kZero, operate(ExprKind::Lt, var.dtype, begin, end)});
+    std::optional<uint32_t> skip;
+    const auto is_constant = [&](const Expr& bound) { return bound.as_int() && bound.dtype() == var.dtype; };
+    if (!is_constant(loop.begin) || !is_constant(loop.end) || *loop.begin.as_int() < 0 ||
+        *loop.begin.as_int() >= *loop.end.as_int()) {
+      skip = emit({Opcode::JumpUnless, kZero, operate(ExprKind::Lt, var.dtype, begin, end)});
+    }
+    ++depth_;
     const Reg counter = compute({Opcode::Move, kZero, begin});
     variable(loop.var) = {counter};
     const uint32_t top = here();
     if (!var.is_hidden) loops_.push_back(loop.var);
     block(loop.body);
     if (!var.is_hidden) loops_.pop_back();
-    emit({Opcode::NextTrip, counter, end, constant(site), top});
-    land(skip);
+    emit({.opcode = Opcode::NextTrip, .dst = counter, .a = end, .b = constant(site), .c = top, .operations = 1});
+    --depth_;
+    if (skip) land(*skip);
   }
 
   void statement(const ir::While& loop) {
     const uint32_t site = place();
     const uint32_t top = here();
+    ++depth_;
     const uint32_t leave = jump_unless(loop.condition);
     block(loop.body);
+    --depth_;
     emit({Opcode::Repeat, kZero, kZero, constant(site), top});
     land(leave);
   }
@@ -388,6 +414,9 @@ class Compiler {
   std::map<uint64_t, Reg> constants_;
   std::map<ir::BufferId, int> tensors_;
   std::vector<ir::VarId> loops_;  ///< Those around the statement in hand that the user wrote.
+  static constexpr int kAnyDepth = std::numeric_limits<int>::max();
+  int depth_ = 0;            ///< How many loops are around the statement in hand.
+  std::vector<int> depths_;  ///< By register: that of the innermost loop in which it changes.
   SourceLoc loc_;
 };
 

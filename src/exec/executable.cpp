@@ -60,6 +60,7 @@ class Executable::BoundProgram final : public device::Program {
     });
   }
 
+  bool follows_scalars() const override { return true; }
   bool may_read(size_t tensor) const override { return executable_.is_read_.at(tensor); }
 
   void run(device::Core& core) const override {

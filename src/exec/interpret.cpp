@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "exec/bytecode.h"
 #include "exec/format.h"
@@ -41,11 +42,13 @@ class Interpreter {
     using enum Opcode;
     uint64_t* const r = registers_;
     const Step* const steps = code_.steps.data();
+    uint32_t operations = 0;
     for (const Step* next = steps;;) {
       const Step& step = *next++;
       uint64_t& dst = r[step.dst];
       const uint64_t a = r[step.a];
       const uint64_t b = r[step.b];
+      operations += step.operations;
       switch (step.opcode) {
         case Add32: dst = narrow32(a + b); break;
         case Sub32: dst = narrow32(a - b); break;
@@ -83,10 +86,12 @@ class Interpreter {
         case Move: dst = a; break;
         case Pick: dst = a != 0 ? b : r[step.c]; break;
         case JumpUnless:
+          ++branches_;
           if (a != 0) break;
           [[fallthrough]];
         case Jump: next = steps + step.c; break;
         case NextTrip:
+          ++branches_;
           if (++dst == a) break;
           [[fallthrough]];
         case Repeat:
@@ -96,8 +101,17 @@ class Interpreter {
         case Check:
           if (a != 0) core_.undefined_use(a, kUseNames[step.c], b, trips(b));
           break;
-        case Issue: issue(code_.templates[step.c], a); break;
-        case Load: load(step); break;
+        case Steer:
+          if (a == device::kSkippedValue) core_.undefined_use(a, {}, 0, {});
+          break;
+        case Issue:
+          current_.scalar_ops = std::exchange(operations, 0);
+          issue(code_.templates[step.c], a);
+          break;
+        case Load:
+          current_.scalar_ops = std::exchange(operations, 0);
+          load(step);
+          break;
         case Print: print(code_.messages[step.c]); break;
         case Stop: return;
       }
@@ -126,6 +140,7 @@ class Interpreter {
     current_.fields = fields;
     current_.site = site;
     current_.trips = trips(site);
+    current_.branches = std::exchange(branches_, 0);
     for (const auto& [slot, tensor, index] : it.operands) {
       Operand& operand = current_.operands[slot];
       if (tensor >= 0) {
@@ -162,6 +177,7 @@ class Interpreter {
   std::span<const uint64_t> tensor_bytes_;
   device::Core& core_;
   Instruction current_;
+  uint32_t branches_ = 0;  ///< Since the last instruction.
   int uncounted_trips_ = 0;
 };
 

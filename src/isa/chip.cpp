@@ -2,6 +2,7 @@
 
 #include <cctype>
 
+#include "isa/timing.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
 
@@ -11,15 +12,20 @@ namespace {
 constexpr int64_t kKiB = 1024;
 constexpr std::array<int64_t, kMemCount> kArch2201 = {0, 192 * kKiB, 512 * kKiB, 64 * kKiB, 64 * kKiB, 128 * kKiB};
 
+constexpr Chip arch2201(std::string_view name, std::string_view family, int cube_cores, int vector_cores, int clock_mhz,
+                        int l2_mib, int hbm_gib) {
+  return {name, family, cube_cores, vector_cores, clock_mhz, l2_mib, hbm_gib, kArch2201, &kArch2201Timing};
+}
+
 // The first chip of a family stands for it.
 constexpr Chip kChips[] = {
-    {"910B2", "A2", 24, 48, 1800, 192, 64, kArch2201},    {"910B1", "A2", 24, 48, 1850, 192, 64, kArch2201},
-    {"910B2C", "A2", 24, 48, 1800, 192, 64, kArch2201},   {"910B3", "A2", 20, 40, 1800, 192, 64, kArch2201},
-    {"910B4", "A2", 20, 40, 1500, 96, 32, kArch2201},     {"910B4-1", "A2", 20, 40, 1500, 168, 32, kArch2201},
-    {"910_9391", "A3", 24, 48, 1850, 192, 64, kArch2201}, {"910_9392", "A3", 24, 48, 1850, 192, 64, kArch2201},
-    {"910_9381", "A3", 24, 48, 1800, 192, 64, kArch2201}, {"910_9382", "A3", 24, 48, 1800, 192, 64, kArch2201},
-    {"910_9372", "A3", 20, 40, 1800, 192, 64, kArch2201}, {"910_9363", "A3", 20, 40, 1500, 168, 32, kArch2201},
-    {"910_9362", "A3", 20, 40, 1500, 168, 64, kArch2201},
+    arch2201("910B2", "A2", 24, 48, 1800, 192, 64),    arch2201("910B1", "A2", 24, 48, 1850, 192, 64),
+    arch2201("910B2C", "A2", 24, 48, 1800, 192, 64),   arch2201("910B3", "A2", 20, 40, 1800, 192, 64),
+    arch2201("910B4", "A2", 20, 40, 1500, 96, 32),     arch2201("910B4-1", "A2", 20, 40, 1500, 168, 32),
+    arch2201("910_9391", "A3", 24, 48, 1850, 192, 64), arch2201("910_9392", "A3", 24, 48, 1850, 192, 64),
+    arch2201("910_9381", "A3", 24, 48, 1800, 192, 64), arch2201("910_9382", "A3", 24, 48, 1800, 192, 64),
+    arch2201("910_9372", "A3", 20, 40, 1800, 192, 64), arch2201("910_9363", "A3", 20, 40, 1500, 168, 32),
+    arch2201("910_9362", "A3", 20, 40, 1500, 168, 64),
 };
 
 }  // namespace

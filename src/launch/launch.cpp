@@ -9,6 +9,7 @@
 #include "hazards/races.h"
 #include "hazards/undefined/checker.h"
 #include "support/check.h"
+#include "timing/recorder.h"
 
 namespace jumar {
 namespace {
@@ -19,11 +20,28 @@ class Launcher {
  public:
   Launcher(const device::Program& program, int blocks, std::span<const LaunchTensor> tensors,
            const LaunchOptions& options)
-      : program_(program), blocks_(blocks), options_(options), gm_(tensors) {
+      : program_(program),
+        blocks_(blocks),
+        options_(options),
+        gm_(tensors),
+        checks_(options.check_hazards && !options.timing_only),
+        computes_(!options.timing_only) {
     if (!program.may_read_scalars()) gm_.preserve_only_what_is_read(program);
   }
 
   device::RunResult run() {
+    device::RunResult result = settle();
+    if (result.outcome != Outcome::NeedsValues) return result;
+    computes_ = true;
+    return settle();
+  }
+
+  bool computed() const { return computes_; }
+  /// Of the last attempt.
+  timing::Recorder& recorder() { return *recorder_; }
+
+ private:
+  device::RunResult settle() {
     const int threads = std::min(options_.threads > 0 ? options_.threads : device::available_processors(), blocks_);
     device::RunResult result = attempt({.threads = threads});
     if (result.outcome == Outcome::NeedsOneThread) result = attempt({});
@@ -38,7 +56,6 @@ class Launcher {
     return attempt({.polls = polls});
   }
 
- private:
   struct Plan {
     int threads = 1;
     bool probe = false;  ///< In reverse order and unobserved, only to see which reads wait.
@@ -59,17 +76,19 @@ class Launcher {
                                   .parallel = plan.threads > 1,
                                   .max_steps = options_.max_steps,
                                   .polls = plan.polls};
-    const device::RunOptions run_options{.checked = options_.check_hazards,
+    const device::RunOptions run_options{.checked = checks_,
                                          .restorable = program_.may_read_scalars(),
                                          .reversed = plan.probe,
+                                         .computes = computes_,
                                          .interrupted = options_.interrupted};
     if (plan.probe) return device::run(view, gm_, {}, run_options);
 
-    hazards::FaultReporter faults(view, options_.check_hazards);
-    std::vector<device::Observer*> observers = {&faults};
+    hazards::FaultReporter faults(view, checks_);
+    recorder_.emplace(view, timing::RecorderOptions{.profile = options_.profile, .keep_trace = options_.keep_trace});
+    std::vector<device::Observer*> observers = {&faults, &*recorder_};
     std::optional<hazards::RaceChecker> races;
     std::optional<hazards::UndefinedChecker> undefined;
-    if (options_.check_hazards) observers.insert(observers.end(), {&races.emplace(view), &undefined.emplace(view)});
+    if (checks_) observers.insert(observers.end(), {&races.emplace(view), &undefined.emplace(view)});
     device::RunResult result = device::run(view, gm_, observers, run_options);
     suspects_polls_ = races && races->suspects_polls();
     return result;
@@ -79,7 +98,9 @@ class Launcher {
   int blocks_;
   const LaunchOptions& options_;
   device::GlobalMemory gm_;
+  bool checks_, computes_;
   bool suspects_polls_ = false;
+  std::optional<timing::Recorder> recorder_;
 };
 
 bool has_error(const device::RunResult& result, Code code) {
@@ -114,10 +135,18 @@ LaunchResult launch(const device::Program& program, int blocks, std::span<const 
                              .help = "launch fewer blocks, and loop over the work inside each"}},
             .completed = false};
   }
-  device::RunResult run = Launcher(program, blocks, tensors, options).run();
-  LaunchResult result{.output = std::move(run.output),
+  Launcher launcher(program, blocks, tensors, options);
+  device::RunResult run = launcher.run();
+  LaunchResult result{.output = launcher.computed() ? std::move(run.output) : "",
                       .completed = run.outcome == Outcome::Completed,
-                      .interrupted = run.outcome == Outcome::Interrupted};
+                      .interrupted = run.outcome == Outcome::Interrupted,
+                      .computed = launcher.computed()};
+  if (result.completed) {
+    timing::Estimate estimate = launcher.recorder().finish();
+    result.estimated_us = estimate.total_us;
+    result.profile = std::move(estimate.profile);
+    result.trace = launcher.recorder().kept_trace();
+  }
   for (const Diagnostic& diagnostic : run.diagnostics) {
     if (!follows_on(diagnostic, run)) result.diagnostics.push_back(diagnostic);
   }

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +16,10 @@
 
 namespace jumar {
 
+namespace timing {
+struct Profile;
+}
+
 struct LaunchOptions {
   const Chip* chip = &default_chip();
   bool check_hazards = true;  ///< When off, only hangs and what cannot be run as written are reported.
@@ -22,6 +28,10 @@ struct LaunchOptions {
   int64_t max_steps = 200'000'000;
   /// Polled on the calling thread every few milliseconds; true abandons the launch.
   std::function<bool()> interrupted;
+  /// Checks nothing, and unless the kernel's course depends on its own results, computes and prints nothing either.
+  bool timing_only = false;
+  bool profile = false;
+  bool keep_trace = false;
 };
 
 struct LaunchResult {
@@ -29,6 +39,11 @@ struct LaunchResult {
   std::string output;                   ///< What the kernel printed.
   bool completed = true;  ///< False if a fault or an interrupt stopped some core; GM then holds partial results.
   bool interrupted = false;
+  bool computed = true;  ///< False if `timing_only` has left GM as it was.
+  // Of a launch that has completed.
+  double estimated_us = 0;
+  std::shared_ptr<timing::Profile> profile;  ///< If asked for, and there were blocks to run.
+  std::string trace;                         ///< Likewise; see `timing::decode_trace`.
 };
 
 /// May run the program more than once, from the same GM contents: see docs/device.md. A DiagnosticError that the

@@ -17,6 +17,10 @@ enum class Stall : uint8_t {
   Issue,      ///< The scalar unit had not yet issued its next instruction.
 };
 inline constexpr int kStallCount = static_cast<int>(Stall::Issue) + 1;
+constexpr std::string_view name_of(Stall stall) {
+  constexpr std::string_view kNames[kStallCount] = {"flag", "barrier", "cross-core", "issue"};
+  return kNames[static_cast<int>(stall)];
+}
 
 /// One core of one block: a row of msprof's PipeUtilization.csv.
 struct CoreTime {

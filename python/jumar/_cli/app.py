@@ -27,6 +27,7 @@ Strict = Annotated[bool, typer.Option("--strict", help=HELP["strict"])]
 ViaOption = Annotated[Via, typer.Option(help=HELP["via"])]
 Threads = Annotated[int, typer.Option(metavar="N", help=HELP["threads"])]
 MaxSteps = Annotated[int | None, typer.Option(metavar="N", help=HELP["max_steps"])]
+TimingOnly = Annotated[bool, typer.Option("--timing-only", help=HELP["timing_only"])]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help=HELP["report"])]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else on standard output.")]
 
@@ -92,10 +93,11 @@ def run(
     via: ViaOption = Options.via,
     threads: Threads = Options.threads,
     max_steps: MaxSteps = None,
+    timing_only: TimingOnly = False,
     report: Report = None,
 ) -> None:
     """Run a script, or tests, on the virtual NPU."""
-    session = Session(_options(soc, hazards, strict, via, threads, max_steps))
+    session = Session(_options(soc, hazards, strict, via, threads, max_steps, timing_only))
     _conduct(session, report, lambda: script.run(file, args or [], is_module=module))
 
 

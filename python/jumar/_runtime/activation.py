@@ -49,6 +49,7 @@ def activate(
     via: Via | None = None,
     threads: int | None = None,
     max_steps: int | None = None,
+    timing_only: bool | None = None,
     report: str | os.PathLike[str] | None = None,
 ) -> None:
     """Makes `import tilelang`, `import torch_npu` and PyTorch's `npu` device work in this process.
@@ -58,6 +59,7 @@ def activate(
     """
     session = current_session()
     given = {"soc": soc, "hazards": hazards, "strict": strict, "via": via, "threads": threads, "max_steps": max_steps}
+    given["timing_only"] = timing_only
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options = dataclasses.replace(session.options, **changes)
     install()

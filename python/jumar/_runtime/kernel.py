@@ -1,6 +1,5 @@
 """The object that `tilelang.compile` returns: a function of tensors."""
 
-import sys
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from jumar._ascendc import NativeExecutable, emit_source
 from jumar._runtime.arguments import Arguments, KernelParam
 from jumar._runtime.diagnostics import at_caller, error_at_caller
 from jumar._runtime.profiler import Profiler, TensorSupplyType
-from jumar._runtime.session import Launch, Session, current_session
+from jumar._runtime.session import Session, current_session
 from jumar._tilelang import PrimFunc
 
 __tracebackhide__ = True
@@ -116,14 +115,8 @@ class JITKernel:
         started = time.perf_counter()
         result = compiled.door.launch(binding, [tensor.data_ptr() for tensor in tensors], compiled.launch_options)
         wall_ms = _milliseconds_since(started)
-        session.launches.append(
-            Launch(self._name, session.chip.name, binding.blocks, None, compiled.milliseconds, wall_ms)
-        )
         arguments.write_back()
-        if printed := result.output:
-            sys.stdout.write(printed)
-        if (found := result.diagnostics) or not result.completed:
-            session.judge(found, completed=result.completed)
+        session.launched(self._name, binding.blocks, result, compile_ms=compiled.milliseconds, wall_ms=wall_ms)
         return outputs
 
     def get_kernel_source(self) -> str:

@@ -15,6 +15,7 @@ HELP = {
     "via": "Run the compiler's IR, or build the emitted Ascend C with the host compiler and run that.",
     "threads": "Host threads for one launch; 0 for one per processor.",
     "max_steps": "Steps after which one core of one block is taken never to end.",
+    "timing_only": "Only estimate times: check nothing, and skip the arithmetic, so that outputs mean nothing.",
     "report": "Write the launches and diagnostics to this file as JSON, however the run ends.",
 }
 
@@ -27,6 +28,7 @@ class Options:
     via: Via = "ir"
     threads: int = 0
     max_steps: int | None = None  # None: the device's own limit
+    timing_only: bool = False
 
     def __post_init__(self) -> None:
         try:

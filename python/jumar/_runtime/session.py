@@ -1,6 +1,7 @@
 """One run: its options, and the record of what was launched and found."""
 
 import contextlib
+import sys
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -31,6 +32,7 @@ class Session:
     def __init__(self, options: Options | None = None, *, quiet: bool = False) -> None:
         self.configure(options or Options())
         self.launches: list[Launch] = []
+        self.device_us = 0.0  # the device's clock: the estimates of all that it has done so far
         self.diagnostics: list[_core.Diagnostic] = []
         self.call_failed = False  # a kernel call raised in `error` mode, whether or not the script caught it
         self.under_pytest = False
@@ -41,11 +43,24 @@ class Session:
         self.options = options
         self.chip = _core.find_chip(options.soc)
         self.launch_options = _core.LaunchOptions(self.chip, options.hazards != "off", options.threads)
+        self.launch_options.timing_only = options.timing_only
         if options.max_steps is not None:
             self.launch_options.max_steps = options.max_steps
 
     def lower(self, kernel: _core.Kernel) -> tuple[_core.Kernel, list[_core.Diagnostic]]:
         return _core.compile(kernel, self.chip, self.options.strict)
+
+    def launched(
+        self, kernel: str, blocks: int, result: _core.LaunchResult, *, compile_ms: float, wall_ms: float
+    ) -> None:
+        """Takes the result of every launch: records it, prints what the kernel printed, and judges it."""
+        estimated_us = round(result.estimated_us, 3) if result.completed else None
+        self.launches.append(Launch(kernel, self.chip.name, blocks, estimated_us, compile_ms, wall_ms))
+        self.device_us += result.estimated_us
+        if printed := result.output:
+            sys.stdout.write(printed)
+        if (found := result.diagnostics) or not result.completed:
+            self.judge(found, completed=result.completed)
 
     def record(self, diagnostics: Iterable[_core.Diagnostic]) -> None:
         """Keeps and prints those that no earlier batch had."""
