@@ -19,7 +19,7 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 def alignment(by_dtype: dict[str, int]) -> str:
     if len(set(by_dtype.values())) == 1:
         return f"{max(by_dtype.values())} B"
-    elements = by_dtype["float32"] // 4
+    elements = by_dtype["float16"] // 2 if "float16" in by_dtype else by_dtype["float32"] // 4
     return "element" if elements == 1 else f"{elements} elements"
 
 
@@ -30,7 +30,7 @@ def operand(spec: Row) -> str:
 
 
 def field(spec: Row) -> str:
-    if spec["scalar"]:
+    if spec["scalar"] or spec["min"] == -(2**63):
         return f"`{spec['name']}`"
     if spec["choices"]:
         return f"`{spec['name']}` {' / '.join(spec['choices'])}"

@@ -73,7 +73,7 @@ nb::list instruction_table() {
     }
     Pipes pipes = spec.pipe ? Pipes{*spec.pipe} : Pipes{};
     for (Mem dst : spec.pipe ? Mems{} : spec.operands.front().mems) {
-      for (Mem src : spec.operands.back().mems) {
+      for (Mem src : spec.operands[spec.operands.size() > 1 ? 1 : 0].mems) {
         if (const std::optional<Pipe> pipe = pipe_of(spec.op, dst, src)) pipes.insert(*pipe);
       }
     }

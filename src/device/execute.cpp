@@ -208,6 +208,8 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
   const bool atomic = stores && pipe != Pipe::S && modes.atomic != AtomicMode::None;
   while (atomic && !block_.has_turn && shared_->skipped == nullptr) suspend(Status::WantsTurn);
 
+  const bool compacts = instruction.op == Op::GatherMask || instruction.op == Op::GatherMaskBits;
+  if (compacts) kept_elements_ = 0;
   const auto scalar_bytes = static_cast<uint32_t>(size_of(first.dtype));
   if (pipe == Pipe::S) {
     const Access access = instruction.op == Op::GetValue ? Access::Read : Access::Write;
@@ -245,6 +247,7 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
   } else if (instruction.op == Op::SetValue) {
     std::memcpy(data_[0], &instruction.fields[scalar::kValue], scalar_bytes);
   } else {
+    if (compacts) kept_elements_ = device::kept_elements(instruction, data_);
     compute(instruction, data_, modes);
   }
   if (bounced_ != 0) copy_bounces(instruction, true);

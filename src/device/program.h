@@ -44,6 +44,9 @@ class Core {
   /// Any instruction but GetValue.
   virtual void issue(const Instruction& instruction) = 0;
 
+  /// How many elements the latest GatherMask or GatherMaskBits kept.
+  virtual int64_t kept_elements() const = 0;
+
   struct Scalar {
     uint64_t bits = 0;
     /// 0 if all its bytes are defined; otherwise a handle on where the undefined ones came from. A program passes it on

@@ -1,5 +1,7 @@
 #include "emit/calls.h"
 
+#include <algorithm>
+
 #include "support/check.h"
 #include "support/diagnostic.h"
 
@@ -17,8 +19,8 @@ void check_operands(const ir::Kernel& kernel, const ir::Instr& instr, const Sour
     on_chip = on_chip || mem != Mem::GM;
     if (mem == Mem::GM ? !operand.mems.contains(Mem::GM) : operand.mems == Mems{Mem::GM}) {
       fail(Code::IllegalPath, loc,
-           cat(spec.ascend_c, " takes its `", operand.name, "` in ", join(operand.mems, " or "), ", and `", buffer.name,
-               "` is in ", mem),
+           cat(spec.ascend_c, " takes its `", operand.name, "` in ", join(operand.mems - Mems{Mem::VR}, " or "),
+               ", and `", buffer.name, "` is in ", mem),
            "copy the data there first");
     }
     const DTypes dtypes =
@@ -40,6 +42,7 @@ class Speller {
       : kernel_(kernel), instr_(instr), loc_(loc), spec_(spec_of(instr.op)), names_(names), expressions_(expressions) {}
 
   Call spell() && {
+    require_spelling();
     call_.function = spec_.ascend_c;
     for (const ir::Element& operand : instr_.operands) add(expressions_.tensor(operand));
     if (spec_.form == Form::Control) {
@@ -108,6 +111,22 @@ class Speller {
     return local("uint64_t", "lanes", cat("[] = {", word(vec::kMask), ", ", word(vec::kMaskHigh), '}'));
   }
 
+  /// What only hand-written kernels use, and no pass.
+  void require_spelling() const {
+    constexpr Op kOps[] = {Op::GatherMaskBits, Op::TransDataTo5HD, Op::LoadData3D,
+                           Op::LoadTable,      Op::MmadBias,       Op::FixpipeScaled};
+    bool spelled = std::ranges::find(kOps, instr_.op) == std::end(kOps);
+    for (const std::string_view name : {"total", "nibbles", "hf32", "layout", "scale"}) {
+      const std::optional<int> field = spec_.find_field(name);
+      spelled = spelled && !(field && instr_.fields[*field].defined());
+    }
+    if (instr_.op == Op::Fixpipe) {
+      spelled = spelled && instr_.field(fixpipe::kMatrices).is(1) && instr_.field(fixpipe::kUnitFlag).is(0) &&
+                !fixpipe_scales(dtype_of(1), dtype_of(0));
+    }
+    if (!spelled) fail(Code::NotImplemented, loc_, cat("Jumar cannot write this `", spec_.name, "` as Ascend C"));
+  }
+
   void vector() {
     using namespace vec;
     switch (spec_.form) {
@@ -117,7 +136,7 @@ class Speller {
       case Form::Brcb: return add(number(kRepeat), params("BrcbRepeatParams", numbers({kDstBlock, kDstRepeat})));
       case Form::Gatherb: return add(number(kRepeat), params("GatherRepeatParams", numbers({kDstBlock, kDstRepeat})));
       case Form::GatherMask:
-        return add(cat(instr_.choice<int>(kMode) + 1), "false", "0",
+        return add(cat(instr_.choice<int>(kMode) + 1), instr_.field(kScalar).is(0) ? "false" : "true", number(kScalar),
                    params("GatherMaskParams", numbers({kSrc0Block, kRepeat, kSrc0Repeat}), "0"),
                    local("uint64_t", "kept", " = 0"));
       case Form::Transpose: return;
@@ -188,7 +207,7 @@ class Speller {
           params("CopyRepeatParams", stride(kDstBlock), stride(kSrc0Block), stride(kDstRepeat), stride(kSrc0Repeat)));
     }
     add(stride(kDstRepeat), stride(kSrc0Block), stride(kSrc0Repeat));
-    if (has(kMode)) add(cat("ReduceOrder::", choice(kMode)));
+    if (spec_.fields[kMode].kind == FieldKind::Choice) add(cat("ReduceOrder::", choice(kMode)));
   }
 
   void merge_sort() {
@@ -226,7 +245,8 @@ class Speller {
                                                                 load::kDstGap, load::kDstFractalGap})));
       case Form::Mmad:
         return add_with("MmadParams", "mmad",
-                        cat(numbers({mmad::kM, mmad::kN, mmad::kK}), ", 0, false, ", truth(mmad::kInit)),
+                        cat(numbers({mmad::kM, mmad::kN, mmad::kK}), ", ", number(mmad::kUnitFlag), ", false, ",
+                            truth(mmad::kInit)),
                         instr_.field(mmad::kAlignK).is(0) ? "" : "kDirectionAlign = " + truth(mmad::kAlignK));
       case Form::Fixpipe: {
         using namespace fixpipe;

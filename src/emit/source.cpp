@@ -16,7 +16,7 @@ using ir::BufferId;
 using ir::Expr;
 
 std::string_view position_of(Mem mem) {
-  constexpr std::string_view kPositions[kMemCount] = {"GM", "VECCALC", "A1", "A2", "B2", "CO1"};
+  constexpr std::string_view kPositions[kMemCount] = {"GM", "VECCALC", "A1", "A2", "B2", "CO1", "C2", "C2PIPE2GM", ""};
   return kPositions[static_cast<int>(mem)];
 }
 

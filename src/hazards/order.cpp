@@ -6,6 +6,7 @@ namespace jumar::hazards {
 namespace {
 
 constexpr int kScalarLane = static_cast<int>(Pipe::S);
+constexpr uint64_t kUnitBytes = 512;
 
 void join(Clock& into, const Clock& from) {
   for (int lane = 0; lane < kLanes; ++lane) into[lane] = std::max(into[lane], from[lane]);
@@ -43,6 +44,7 @@ void CoreOrder::begin(const device::CoreId& id) {
   issued_ = {};
   clocks_ = {};
   others_.reset();
+  units_.clear();
   if (!flags_) flags_ = std::make_unique_for_overwrite<Clock[]>(size_t{kPipeCount} * kPipeCount * kEventIds);
 }
 
@@ -89,6 +91,18 @@ void CoreOrder::wait_cross_flag(const device::Signal& signal, Signals& signals) 
   PendingSignal& pending = signals.at(signal.id);
   learn(pending.knowledge);
   if (++pending.waits == signal.waiters) signals.erase(signal.id);
+}
+
+void CoreOrder::take_units(Pipe pipe, uint64_t begin, uint64_t end) {
+  for (uint64_t i = begin / kUnitBytes; i * kUnitBytes < end && i < units_.size(); ++i) {
+    if (units_[i].pipe != pipe) join(clocks_[static_cast<int>(pipe)], units_[i].clock);
+  }
+}
+
+void CoreOrder::pass_units(Pipe pipe, uint64_t begin, uint64_t end) {
+  const uint64_t last = (end + kUnitBytes - 1) / kUnitBytes;
+  units_.resize(std::max(units_.size(), last));
+  std::fill(units_.data() + begin / kUnitBytes, units_.data() + last, Unit{pipe, released_by(pipe)});
 }
 
 void CoreOrder::clean_cache() {

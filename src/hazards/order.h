@@ -57,6 +57,9 @@ class CoreOrder {
   void wait_flag(const Instruction& wait);
   void set_cross_flag(Pipe pipe, const device::Signal& signal, Signals& signals) const;
   void wait_cross_flag(const device::Signal& signal, Signals& signals);
+  /// Under a unit flag, Mmad and Fixpipe wait for the other to pass them bytes of L0C.
+  void take_units(Pipe pipe, uint64_t begin, uint64_t end);
+  void pass_units(Pipe pipe, uint64_t begin, uint64_t end);
   void clean_cache();
   /// The scalar unit has seen the effect of an instruction that started with `view`.
   void learn(const View& view);
@@ -74,6 +77,12 @@ class CoreOrder {
   std::shared_ptr<const Knowledge> others_;
   /// What each flag's latest set released. A wait always follows a set, so these need no clearing.
   std::unique_ptr<Clock[]> flags_;
+  /// The same for each unit of L0C. Only the other pipe can take it.
+  struct Unit {
+    Pipe pipe = Pipe::S;
+    Clock clock{};
+  };
+  std::vector<Unit> units_;
 };
 
 }  // namespace jumar::hazards

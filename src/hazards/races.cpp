@@ -38,9 +38,19 @@ void RaceChecker::execute(const CoreView& core, const Execution& execution) {
   const int index = index_of(core.id);
   CoreRecord& record = blocks_[core.slot]->cores[index];
   // An Mmad this large neither overtakes nor is overtaken: it is as good as a barrier on both sides.
-  const bool large_mmad = instruction.op == Op::Mmad && orders_itself(instruction);
+  const bool large_mmad = pipe == Pipe::M && orders_itself(instruction);
   if (large_mmad) record.order.barrier(pipe);
   if (instruction.op == Op::GetValue && !reads_scalars_.load(std::memory_order_relaxed)) reads_scalars_ = true;
+  const UnitFlag unit_flag = core.id.kind == CoreKind::Cube ? unit_flag_of(instruction) : UnitFlag::Off;
+  const auto on_units = [&](auto action) {
+    for (const Span& span : execution.footprint) {
+      if (instruction.operands[span.operand].mem != Mem::L0C) continue;
+      for (uint64_t at = span.address, run = 0; run < span.count; ++run, at += span.stride) {
+        (record.order.*action)(pipe, at, at + span.bytes);
+      }
+    }
+  };
+  if (unit_flag != UnitFlag::Off) on_units(&CoreOrder::take_units);
 
   const Time time = record.order.issue(pipe);
   const Clock& clock = record.order.clock(pipe);
@@ -85,6 +95,7 @@ void RaceChecker::execute(const CoreView& core, const Execution& execution) {
     uses.newest[static_cast<int>(pipe)] = time;
     fill(uses.by_pipe[static_cast<int>(pipe)].add(span));
   });
+  if (unit_flag == UnitFlag::Pass) on_units(&CoreOrder::pass_units);
   // A cube core has no flags from S: there, issuing is all that orders later work after a scalar access.
   if (large_mmad || (pipe == Pipe::S && core.id.kind == CoreKind::Cube)) record.order.barrier(pipe);
 }

@@ -10,7 +10,8 @@ namespace jumar {
 namespace {
 
 constexpr int64_t kKiB = 1024;
-constexpr std::array<int64_t, kMemCount> kArch2201 = {0, 192 * kKiB, 512 * kKiB, 64 * kKiB, 64 * kKiB, 128 * kKiB};
+constexpr std::array<int64_t, kMemCount> kArch2201 = {0,          192 * kKiB, 512 * kKiB, 64 * kKiB, 64 * kKiB,
+                                                      128 * kKiB, kKiB,       2 * kKiB,   64};
 
 constexpr Chip arch2201(std::string_view name, std::string_view family, int cube_cores, int vector_cores, int clock_mhz,
                         int l2_mib, int hbm_gib) {

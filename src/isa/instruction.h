@@ -41,6 +41,12 @@ struct Instruction {
   DType dtype() const { return operands[spec_of(op).typed_operand()].dtype; }
 };
 
+inline UnitFlag unit_flag_of(const Instruction& instruction) {
+  const Form form = spec_of(instruction.op).form;
+  static_assert(int{mmad::kUnitFlag} == int{fixpipe::kUnitFlag});
+  return form == Form::Mmad || form == Form::Fixpipe ? instruction.choice<UnitFlag>(mmad::kUnitFlag) : UnitFlag::Off;
+}
+
 /// An instruction whose fields have the table's fallback values.
 inline Instruction make_instruction(Op op) {
   Instruction instruction{.op = op};

@@ -24,7 +24,7 @@ std::optional<Enum> parse_enum(std::string_view name, int count) {
 std::string_view name_of(CoreKind kind) { return kind == CoreKind::Cube ? "cube" : "vector"; }
 
 std::string_view name_of(Mem mem) {
-  constexpr std::string_view kNames[kMemCount] = {"GM", "UB", "L1", "L0A", "L0B", "L0C"};
+  constexpr std::string_view kNames[kMemCount] = {"GM", "UB", "L1", "L0A", "L0B", "L0C", "BT", "FB", "VR"};
   return kNames[static_cast<int>(mem)];
 }
 
@@ -47,9 +47,10 @@ bool has_flags(CoreKind kind, Pipe from, Pipe to) {
 std::optional<Pipe> transfer_pipe(Mem from, Mem to) {
   const bool to_operand = to == Mem::L0A || to == Mem::L0B;
   if (from == Mem::GM && (to == Mem::UB || to == Mem::L1 || to_operand)) return Pipe::MTE2;
-  if (from == Mem::UB && to == Mem::UB) return Pipe::V;
+  if ((Mems{from, to} - Mems{Mem::VR}) == Mems{Mem::UB}) return Pipe::V;
   if ((from == Mem::UB || from == Mem::L1) && to == Mem::GM) return Pipe::MTE3;
-  if (from == Mem::L1 && to_operand) return Pipe::MTE1;
+  if (from == Mem::L1 && (to_operand || to == Mem::BT)) return Pipe::MTE1;
+  if (from == Mem::L1 && to == Mem::FB) return Pipe::FIX;
   if (from == Mem::L0C && (to == Mem::GM || to == Mem::L1)) return Pipe::FIX;
   return std::nullopt;
 }

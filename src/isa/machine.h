@@ -11,8 +11,10 @@ namespace jumar {
 
 enum class CoreKind : uint8_t { Cube, Vector };
 
-enum class Mem : uint8_t { GM, UB, L1, L0A, L0B, L0C };
-inline constexpr int kMemCount = 6;
+/// BT holds an Mmad's bias, and FB a Fixpipe's scales. VR stands for the vector unit's result registers: as a memory,
+/// they are checked like one.
+enum class Mem : uint8_t { GM, UB, L1, L0A, L0B, L0C, BT, FB, VR };
+inline constexpr int kMemCount = 9;
 using Mems = EnumSet<Mem>;
 
 /// `All` is no pipe: it stands only in a barrier.
@@ -54,12 +56,12 @@ constexpr Pipes pipes_of(CoreKind kind) {
 /// The kind of core that has this memory; none for GM.
 constexpr std::optional<CoreKind> owner_of(Mem mem) {
   if (mem == Mem::GM) return std::nullopt;
-  return mem == Mem::UB ? CoreKind::Vector : CoreKind::Cube;
+  return mem == Mem::UB || mem == Mem::VR ? CoreKind::Vector : CoreKind::Cube;
 }
 
 /// Where buffers may start. L0C needs only 64 bytes, but 1024 as the result of an Mmad.
 constexpr int buffer_alignment(Mem mem) {
-  constexpr int kBytes[kMemCount] = {1, kBlockBytes, kBlockBytes, kFractalBytes, kFractalBytes, 1024};
+  constexpr int kBytes[kMemCount] = {1, kBlockBytes, kBlockBytes, kFractalBytes, kFractalBytes, 1024, 64, 128, 16};
   return kBytes[static_cast<int>(mem)];
 }
 

@@ -1,5 +1,6 @@
 #include "isa/table.h"
 
+#include <bit>
 #include <limits>
 
 namespace jumar {
@@ -20,8 +21,9 @@ constexpr DTypes kMaskWords = {I8, U8, U16, U32, U64};
 // Operands.
 
 constexpr Mems kUB = {Mem::UB};
+constexpr Mems kResults = {Mem::UB, Mem::VR};
 constexpr Mems kOperandMems = {Mem::L0A, Mem::L0B};
-constexpr Mems kBurstMems = {Mem::GM, Mem::UB, Mem::L1};
+constexpr Mems kBurstMems = {Mem::GM, Mem::UB, Mem::L1, Mem::VR};
 constexpr OperandSpec reads(std::string_view name, Mems mems = kUB, DTypes dtypes = {}) {
   return {name, Access::Read, mems, dtypes};
 }
@@ -35,15 +37,18 @@ constexpr OperandSpec by_element(OperandSpec operand) {
 constexpr OperandSpec kDst[] = {writes()};
 constexpr OperandSpec kDstSrc[] = {writes(), reads("src")};
 constexpr OperandSpec kDstTwoSrc[] = {writes(), reads("src0"), reads("src1")};
-constexpr OperandSpec kUpdateSrc[] = {updates(), reads("src")};
+constexpr OperandSpec kUpdateSrc[] = {updates(kUB, kFloats), reads("src")};
+constexpr OperandSpec kAccumulateTwoSrc[] = {updates(kUB, kFloats), reads("src0"), reads("src1")};
 constexpr OperandSpec kUpdateTwoSrc[] = {updates(), reads("src0"), reads("src1")};
 constexpr OperandSpec kCastOperands[] = {writes(kUB, kAny), reads("src")};
-constexpr OperandSpec kCompareOperands[] = {writes(kUB, kMaskWords), reads("src0"), reads("src1")};
-constexpr OperandSpec kCompareScalarOperands[] = {writes(kUB, kMaskWords), reads("src0")};
-constexpr OperandSpec kSelectOperands[] = {writes(), reads("mask", kUB, kMaskWords), reads("src0"), reads("src1")};
-constexpr OperandSpec kSelectScalarOperands[] = {writes(), reads("mask", kUB, kMaskWords), reads("src0")};
+constexpr OperandSpec kCompareOperands[] = {writes(kResults, kMaskWords), reads("src0"), reads("src1")};
+constexpr OperandSpec kCompareScalarOperands[] = {writes(kResults, kMaskWords), reads("src0")};
+constexpr OperandSpec kSelectOperands[] = {writes(), reads("mask", kResults, kMaskWords), reads("src0"), reads("src1")};
+constexpr OperandSpec kSelectScalarOperands[] = {writes(), reads("mask", kResults, kMaskWords), reads("src0")};
 constexpr OperandSpec kReduceOperands[] = {by_element(writes()), reads("src")};
+constexpr OperandSpec kWholeReduceOperands[] = {by_element(writes(kResults)), reads("src")};
 constexpr OperandSpec kGatherOperands[] = {writes(), reads("src"), reads("offsets", kUB, {U32})};
+constexpr OperandSpec kPatternOperands[] = {writes(), reads("src"), reads("pattern", kUB, {U16, U32})};
 constexpr OperandSpec kSort32Operands[] = {writes(), reads("scores"), reads("indices", kUB, {U32})};
 constexpr OperandSpec kMergeOperands[] = {writes(), by_element(reads("src0")), by_element(reads("src1")),
                                           by_element(reads("src2")), by_element(reads("src3"))};
@@ -52,12 +57,19 @@ constexpr OperandSpec kPadInOperands[] = {writes(), reads("src", {Mem::GM})};
 constexpr OperandSpec kPadOutOperands[] = {writes({Mem::GM}), reads("src")};
 constexpr OperandSpec kNd2NzOperands[] = {writes({Mem::L1}), reads("src", {Mem::GM})};
 constexpr OperandSpec kFillOperands[] = {writes(kOperandMems | Mems{Mem::L1})};
-constexpr OperandSpec kLoadOperands[] = {writes(kOperandMems), reads("src", {Mem::GM, Mem::L1})};
+constexpr OperandSpec kLoadOperands[] = {writes(kOperandMems | Mems{Mem::L1}), reads("src", {Mem::GM, Mem::L1})};
 constexpr OperandSpec kLoadTransposedOperands[] = {writes(kOperandMems), reads("src", {Mem::L1})};
 constexpr OperandSpec kMmadOperands[] = {updates({Mem::L0C}, {F32, I32}), reads("a", {Mem::L0A}),
                                          reads("b", {Mem::L0B})};
-constexpr OperandSpec kFixpipeOperands[] = {writes({Mem::GM}, {F32, F16, BF16, I32}), reads("src", {Mem::L0C})};
-constexpr OperandSpec kGetOperands[] = {by_element(reads("src", {Mem::GM, Mem::UB}))};
+constexpr OperandSpec kTableOperands[] = {writes({Mem::BT, Mem::FB}, {F32, I32, U64}), reads("src", {Mem::L1})};
+constexpr OperandSpec kMmadBiasOperands[] = {writes({Mem::L0C}, {F32, I32}), reads("a", {Mem::L0A}),
+                                             reads("b", {Mem::L0B}), reads("bias", {Mem::BT}, {F32, I32})};
+constexpr Mems kResultMems = {Mem::GM, Mem::L1};
+constexpr OperandSpec kFixpipeOperands[] = {writes(kResultMems, {F32, F16, BF16, I32, I8, U8}),
+                                            reads("src", {Mem::L0C})};
+constexpr OperandSpec kFixpipeScaledOperands[] = {writes(kResultMems, {F16, I8, U8}), reads("src", {Mem::L0C}),
+                                                  reads("scales", {Mem::FB}, {U64})};
+constexpr OperandSpec kGetOperands[] = {by_element(reads("src", {Mem::GM, Mem::UB, Mem::VR}))};
 constexpr OperandSpec kSetOperands[] = {by_element(writes({Mem::GM, Mem::UB}))};
 
 // Fields. A choice is spelled as in Ascend C wherever Ascend C names it.
@@ -81,6 +93,8 @@ constexpr std::string_view kReduceOrders[] = {"ORDER_ONLY_VALUE", "ORDER_VALUE_I
                                               "ORDER_ONLY_INDEX"};
 // Ascend C numbers these patterns from 1. The rightmost digit is the first element of every four.
 constexpr std::string_view kPatterns[] = {"P0101", "P1010", "P0001", "P0010", "P0100", "P1000", "P1111"};
+constexpr std::string_view kHf32Modes[] = {"off", "ties_to_even", "ties_away"};
+constexpr std::string_view kResultLayouts[] = {"rows", "fractals", "split_fractals"};
 constexpr std::string_view kAtomicModes[] = {"None", "Add", "Max", "Min"};
 
 constexpr FieldSpec number(std::string_view name, int64_t max, int64_t fallback = 0, int64_t min = 0) {
@@ -138,9 +152,11 @@ constexpr Fields gather_fields() {
   fields[vec::kScalar] = number("base", k32Bit);
   return fields;
 }
-constexpr Fields gather_mask_fields() {
-  Fields fields = vector_fields(
-      {.masked = false, .max_block = k8Bit, .max_repeat = k16Bit, .dst_block = false, .modes = kPatterns});
+constexpr Fields gather_mask_fields(Names patterns) {
+  Fields fields =
+      vector_fields({.masked = false, .max_block = k8Bit, .max_repeat = k16Bit, .dst_block = false, .modes = patterns});
+  fields[vec::kScalar] = number("elements", k32Bit);
+  if (patterns.empty()) fields[vec::kSrc1Repeat] = number("src1_repeat", k8Bit);
   fields[vec::kRepeat].max = k16Bit;
   fields[vec::kDstRepeat] = {};
   return fields;
@@ -149,6 +165,35 @@ constexpr Fields sort32_fields() {
   Fields fields{};
   fields[vec::kRepeat] = number("repeat", kMaxRepeats, 1);
   return fields;
+}
+
+constexpr FieldSpec word(std::string_view name, int64_t fallback = 0) {
+  return number(name, kHighest, fallback, kLowest);
+}
+constexpr FieldSpec kUnitFlag = number("unit_flag", static_cast<int>(UnitFlag::Pass));
+constexpr FieldSpec kNibbles = number("nibbles", 1);
+constexpr Fields mmad_fields(FieldSpec init) {
+  return {number("m", k12Bit),
+          number("n", k12Bit),
+          number("k", k12Bit),
+          init,
+          number("align_k", 1),
+          kUnitFlag,
+          kNibbles,
+          choice("hf32", kHf32Modes)};
+}
+constexpr Fields fixpipe_fields(FieldSpec scale) {
+  return {number("columns", k12Bit),
+          number("rows", 8192),
+          number("src_stride", k16Bit),
+          number("dst_stride", k32Bit, 1, 1),
+          number("relu", 1),
+          kUnitFlag,
+          choice("layout", kResultLayouts),
+          number("matrices", k16Bit, 1),
+          number("src_matrix_stride", 512),
+          number("dst_matrix_stride", k16Bit),
+          scale};
 }
 
 constexpr FieldSpec kScalar = value("scalar");
@@ -184,11 +229,17 @@ constexpr OpSpec generate(Op op, std::string_view name, std::string_view ascend_
   return vector(op, name, ascend_c, Form::Generate, kDst, vector_fields({.sources = 0, .scalar = kScalar}), dtypes);
 }
 constexpr OpSpec reduce(Op op, std::string_view name, std::string_view ascend_c, Form form, Names modes = {}) {
-  return vector(op, name, ascend_c, form, kReduceOperands, reduce_fields(modes), kFloats, VectorReduce);
+  Fields fields = reduce_fields(modes);
+  if (op == Op::WholeReduceSum) fields[vec::kMode] = number("total", 1);
+  const Operands operands = form == Form::WholeReduce ? kWholeReduceOperands : kReduceOperands;
+  return vector(op, name, ascend_c, form, operands, fields, kFloats, VectorReduce);
 }
 constexpr OpSpec transfer(Op op, std::string_view name, std::string_view ascend_c, Form form, Operands operands,
                           const Fields& fields, DTypes dtypes = kAny) {
   return {op, name, ascend_c, form, std::nullopt, Transfer, operands, fields, dtypes};
+}
+constexpr OpSpec product(Op op, std::string_view name, Operands operands, const Fields& fields) {
+  return {op, name, "Mmad", Form::Mmad, Pipe::M, Matrix, operands, fields, {F16, BF16, F32, I8}};
 }
 constexpr OpSpec control(Op op, std::string_view name, std::string_view ascend_c, CostClass cost,
                          const Fields& fields = {}, Operands operands = {}) {
@@ -204,7 +255,11 @@ constexpr OpSpec kTable[] = {
     binary(Op::Min, "vmin", "Min", kNumbers),
     binary(Op::And, "vand", "And", kWords),
     binary(Op::Or, "vor", "Or", kWords),
-    binary(Op::MulAddDst, "vmla", "MulAddDst", kFloats, VectorHalfRate, kUpdateTwoSrc),
+    binary(Op::MulAddDst, "vmla", "MulAddDst", kFloats, VectorHalfRate, kAccumulateTwoSrc),
+    binary(Op::FusedMulAdd, "vmadd", "FusedMulAdd", kFloats, VectorHalfRate, kUpdateTwoSrc),
+    binary(Op::FusedMulAddRelu, "vmaddrelu", "FusedMulAddRelu", kFloats, VectorHalfRate, kUpdateTwoSrc),
+    binary(Op::AddRelu, "vaddrelu", "AddRelu", {I16, F16, F32}),
+    binary(Op::SubRelu, "vsubrelu", "SubRelu", {I16, F16, F32}),
 
     with_scalar(Op::Adds, "vadds", "Adds", kNumbers),
     with_scalar(Op::Muls, "vmuls", "Muls", kNumbers),
@@ -242,14 +297,22 @@ constexpr OpSpec kTable[] = {
     reduce(Op::BlockReduceSum, "vcgadd", "BlockReduceSum", Form::BlockReduce),
     reduce(Op::BlockReduceMax, "vcgmax", "BlockReduceMax", Form::BlockReduce),
     reduce(Op::BlockReduceMin, "vcgmin", "BlockReduceMin", Form::BlockReduce),
+    vector(Op::PairReduceSum, "vcpadd", "PairReduceSum", Form::BlockReduce, kDstSrc, reduce_fields(), kFloats),
     vector(Op::Brcb, "vbrcb", "Brcb", Form::Brcb, kDstSrc,
            vector_fields({.masked = false, .sources = 0, .max_repeat = k12Bit}), kLaneSized),
     vector(Op::Gather, "vgather", "Gather", Form::Gather, kGatherOperands, gather_fields(), kLaneSized, VectorGather),
     vector(Op::Gatherb, "vgatherb", "Gatherb", Form::Gatherb, kGatherOperands,
            vector_fields({.masked = false, .sources = 0, .max_block = k8Bit}), {U16, U32}, VectorGather),
-    vector(Op::GatherMask, "vgathermask", "GatherMask", Form::GatherMask, kDstSrc, gather_mask_fields(), kLaneSized,
-           VectorHalfRate),
+    vector(Op::GatherMask, "vgathermask", "GatherMask", Form::GatherMask, kDstSrc, gather_mask_fields(kPatterns),
+           kLaneSized, VectorHalfRate),
+    vector(Op::GatherMaskBits, "vgatherbits", "GatherMask", Form::GatherMask, kPatternOperands, gather_mask_fields({}),
+           kLaneSized, VectorHalfRate),
     vector(Op::Transpose, "vtranspose", "Transpose", Form::Transpose, kDstSrc, {}, {F16, I16, U16}),
+    vector(Op::TransDataTo5HD, "vtranspose_lists", "TransDataTo5HD", Form::TransposeLists, kDstSrc,
+           {number("dst_repeat", k16Bit), number("src_repeat", k16Bit), number("high_halves", 3),
+            number("repeat", kMaxRepeats, 1), word("dst_list0"), word("dst_list1"), word("dst_list2"),
+            word("dst_list3"), word("src_list0"), word("src_list1"), word("src_list2"), word("src_list3")},
+           kCubeData - DTypes{BF16}, VectorHalfRate),
     vector(Op::Sort32, "vsort32", "Sort32", Form::Sort32, kSort32Operands, sort32_fields(), kFloats, VectorSort),
     vector(Op::MrgSort, "vmerge", "MrgSort", Form::MrgSort, kMergeOperands,
            {number("length0", k12Bit), number("length1", k12Bit), number("length2", k12Bit), number("length3", k12Bit),
@@ -279,20 +342,22 @@ constexpr OpSpec kTable[] = {
     transfer(Op::LoadDataWithTranspose, "load2d_transposed", "LoadDataWithTranspose", Form::LoadTransposed,
              kLoadTransposedOperands,
              {number("start_index", k16Bit), number("repeat", kMaxRepeats, 1), number("src_stride", k16Bit, 1),
-              number("dst_gap", k16Bit), number("dst_fractal_gap", k16Bit)},
+              number("dst_gap", k16Bit), number("dst_fractal_gap", k16Bit), kNibbles},
              kCubeData - kWords),
-    {Op::Mmad,
-     "mmad",
-     "Mmad",
-     Form::Mmad,
-     Pipe::M,
-     Matrix,
-     kMmadOperands,
-     {number("m", k12Bit), number("n", k12Bit), number("k", k12Bit), number("init", 1), number("align_k", 1)},
-     {F16, BF16, F32, I8}},
+    transfer(Op::LoadData3D, "load3d", "LoadData", Form::LoadPatches, kLoadTransposedOperands,
+             {number("height", 32767), number("width", 32767), number("channels", k16Bit), number("pads", k32Bit),
+              number("filter", 0xffffffffffff, 0x010101010101), number("first_row", 32767),
+              number("first_column", k16Bit), number("rows", k16Bit), number("columns", k16Bit), number("transpose", 1),
+              value("pad_value"), number("boundary", k32Bit)},
+             kCubeData),
+    transfer(Op::LoadTable, "load_table", "DataCopy", Form::LoadTable, kTableOperands,
+             {kBursts, number("length", k16Bit), number("src_gap", k16Bit), number("dst_gap", k16Bit)},
+             {F16, F32, I32, U64}),
+    product(Op::Mmad, "mmad", kMmadOperands, mmad_fields(number("init", 1))),
+    product(Op::MmadBias, "mmad_bias", kMmadBiasOperands, mmad_fields({})),
     transfer(Op::Fixpipe, "fixpipe", "Fixpipe", Form::Fixpipe, kFixpipeOperands,
-             {number("columns", k12Bit), number("rows", 8192), number("src_stride", k16Bit),
-              number("dst_stride", k32Bit, 1, 1), number("relu", 1)},
+             fixpipe_fields(word("scale", std::bit_cast<uint32_t>(1.0F))), {F32, I32}),
+    transfer(Op::FixpipeScaled, "fixpipe_scaled", "Fixpipe", Form::Fixpipe, kFixpipeScaledOperands, fixpipe_fields({}),
              {F32, I32}),
 
     control(Op::GetValue, "get_value", "GetValue", Scalar, {}, kGetOperands),
@@ -388,9 +453,9 @@ std::optional<Pipe> pipe_of(Op op, Mem dst, Mem src) {
 int operand_alignment(Op op, int operand, Mem mem, DType dtype) {
   const OperandSpec& spec = spec_of(op).operands[operand];
   if (op == Op::MrgSort && spec.element_aligned) return kSortRecordBytes;
-  if (spec_of(op).form == Form::BlockReduce && operand == 0) return kBlocksPerRepeat * size_of(dtype);
+  if (spec_of(op).form == Form::BlockReduce && spec.element_aligned) return kBlocksPerRepeat * size_of(dtype);
   if (spec.element_aligned || mem == Mem::GM) return size_of(dtype);
-  if (op == Op::Fixpipe) return kFractalRows * size_of(dtype);
+  if (spec_of(op).form == Form::Fixpipe && mem == Mem::L0C) return kFractalRows * size_of(dtype);
   return buffer_alignment(mem);
 }
 

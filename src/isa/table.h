@@ -16,8 +16,8 @@ namespace jumar {
 // clang-format off
 enum class Form : uint8_t {
   Binary, WithScalar, Unary, Generate, Copy, Cast, Compare, CompareScalar, Select, SelectScalar,
-  WholeReduce, BlockReduce, Brcb, Gather, Gatherb, GatherMask, Transpose, Sort32, MrgSort,
-  DataCopy, PadIn, PadOut, Nd2Nz, Fill, Load, LoadTransposed, Mmad, Fixpipe,
+  WholeReduce, BlockReduce, Brcb, Gather, Gatherb, GatherMask, Transpose, TransposeLists, Sort32, MrgSort,
+  DataCopy, PadIn, PadOut, Nd2Nz, Fill, Load, LoadTransposed, LoadPatches, LoadTable, Mmad, Fixpipe,
   Control,  ///< Scalar and synchronisation instructions: each is a form of its own.
 };
 // clang-format on
@@ -99,6 +99,10 @@ constexpr DType accumulator_of(DType input) { return is_float(input) ? DType::F3
 
 /// Whether Fixpipe converts between two dtypes without a quantisation scale.
 bool fixpipe_converts(DType from, DType to);
+/// Whether it does with one.
+constexpr bool fixpipe_scales(DType from, DType to) {
+  return to == DType::I8 || to == DType::U8 || (from == DType::I32 && to == DType::F16);
+}
 
 /// Whether Compare and CompareScalar have this mode for this dtype.
 constexpr bool compares(DType dtype, CompareMode mode) {

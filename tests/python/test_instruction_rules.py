@@ -60,7 +60,7 @@ FAULTS = [
     ("field-range", "`right_pad` = 9 elements (36 bytes)", "dma_in", "_ GM:", {"length": 4, "right_pad": 9}),
     ("field-range", "only with 0", "dma_in", "int64 GM:int64", {"is_pad": 1, "left_pad": 1, "pad_value": 3}),
     ("field-range", "shifts by 17 bits", "vshl", "int16 int16", {"scalar": 17}),
-    ("out-of-bounds", "writes 67,108,864 bytes", "nd2nz", "L1: GM:", {"rows": 4096, "columns": 4096}),
+    ("out-of-bounds", "moves 67,108,864 bytes", "nd2nz", "L1: GM:", {"rows": 4096, "columns": 4096}),
     ("dropped-tail", "(52 bytes) drops the last 20 bytes", "dma", "_ GM:", {"elements": 13}),
     ("dropped-tail", "of 100 elements skips the last 36", "vcmps", "uint8 _", {"mask": 100}),
     ("overlap", "address 32, but not lane for lane", "vabs", "_ @32", {"mask": 64}),

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <utility>
 
 #include "device/semantics/families.h"
 #include "device/semantics/simd/transpose.h"
@@ -31,6 +32,19 @@ void copy_element(std::byte* dst, const std::byte* src, int size) {
   size == 2 ? store_as(dst, load_as<uint16_t>(src)) : store_as(dst, load_as<uint32_t>(src));
 }
 
+/// `visit(offset)` in the source, for each element that a GatherMask or GatherMaskBits keeps.
+template <typename Visit>
+void for_each_kept(const Instruction& instruction, const OperandData& data, Visit visit) {
+  const GatherPattern pattern(instruction);
+  const bool by_bits = instruction.op == Op::GatherMaskBits;
+  for (int64_t r = 0; r < pattern.repeats; ++r) {
+    for (int64_t i = pattern.first; i < pattern.elements; i += pattern.step) {
+      if (by_bits && (load_as<uint8_t>(data[2] + r * pattern.pattern_repeat + i / 8) >> i % 8 & 1) == 0) continue;
+      visit(pattern.source_of(r, i));
+    }
+  }
+}
+
 }  // namespace
 
 uint32_t rank_of(const std::byte* score, DType dtype) {
@@ -48,13 +62,16 @@ void reduce(const Instruction& instruction, const OperandData& data, simd::Arith
   const simd::FoldKernel fold = simd::kernels().fold(arithmetic, dtype);
   const int group_lanes = lanes.per_repeat / shape.groups;
   alignas(64) std::byte staging[kRepeatBytes];
-  std::byte results[kBlocksPerRepeat * sizeof(float)];
+  std::byte results[kRepeatBytes / 2];
   for (int64_t r = 0; r < lanes.repeats; ++r) {
     const LaneMask mask = lanes.mask_of(r);
     if (r == 0 || mask != lanes.mask) fill_with(staging, kRepeatBytes, identity_of(arithmetic, dtype), size);
     const std::byte* const values = repeat_bytes(lanes, kSrc0, r, data[1], staging);
     fold(results, values, shape.groups);
     std::byte* const dst = data[0] + r * shape.dst_stride;
+    if (shape.totals && r > 0) {
+      simd::kernels().elementwise(arithmetic, dtype)({.dst = results, .a = dst, .b = results, .length = 1});
+    }
     if (shape.index_offset >= 0) {
       const uint32_t lane = first_lane_of(results, values, mask, dtype);
       copy_element(dst + shape.index_offset, reinterpret_cast<const std::byte*>(&lane), shape.index_bytes);
@@ -90,24 +107,55 @@ void gather(const Instruction& instruction, const OperandData& data) {
   for_each_gathered(instruction, data, [=](int64_t to, int64_t from) { copy_element(dst + to, src + from, size); });
 }
 
-void gather_pattern(const Instruction& instruction, const OperandData& data) {
-  const Lanes lanes = lanes_of(instruction);
+int64_t kept_elements(const Instruction& instruction, const OperandData& data) {
   const GatherPattern pattern(instruction);
-  const int size = lanes.streams[kSrc0].element_bytes;
-  const int kept_bytes = kRepeatBytes / pattern.step;
-  std::byte staging[kRepeatBytes];
-  std::byte kept[kRepeatBytes];
-  for (int64_t r = 0; r < lanes.repeats; ++r) {
-    const std::byte* const values = repeat_bytes(lanes, kSrc0, r, data[1], staging) + pattern.first * size;
-    for (int at = 0; at < kept_bytes; at += size) copy_element(kept + at, values + at * pattern.step, size);
-    std::memcpy(data[0] + r * kept_bytes, kept, kept_bytes);
+  if (instruction.op == Op::GatherMask) {
+    return pattern.repeats * ((pattern.elements - pattern.first + pattern.step - 1) / pattern.step);
   }
+  int64_t kept = 0;
+  for_each_kept(instruction, data, [&](int64_t) { ++kept; });
+  return kept;
+}
+
+void gather_pattern(const Instruction& instruction, const OperandData& data) {
+  const int size = size_of(instruction.operands[0].dtype);
+  // Staged, since the destination may cover the pattern, which would then keep more than the footprint says.
+  thread_local std::vector<std::byte> kept;
+  kept.resize(kept_elements(instruction, data) * size);
+  std::byte* to = kept.data();
+  for_each_kept(instruction, data,
+                [&](int64_t from) { copy_element(std::exchange(to, to + size), data[1] + from, size); });
+  std::copy(kept.begin(), kept.end(), data[0]);
 }
 
 void transpose_block(const OperandData& data) {
   std::byte turned[kFractalBytes];
   simd::transpose<uint16_t, kFractalRows, kFractalRows>(turned, kBlockBytes, data[1], kBlockBytes);
   std::memcpy(data[0], turned, kFractalBytes);
+}
+
+void transpose_lists(const Instruction& instruction, const OperandData& data) {
+  const ListShape shape(instruction);
+  const int size = size_of(instruction.operands[0].dtype);
+  const auto& [dst, src] = shape.sides;
+  std::byte square[kFractalBytes], turned[kFractalBytes];
+  for (int64_t r = 0; r < shape.repeats; ++r) {
+    for (int i = 0; i < ListShape::kLength; ++i) {
+      std::memcpy(square + i * kBlockBytes, data[1] + r * src.stride + src.places[i], shape.bytes);
+    }
+    if (size == 2) {
+      simd::transpose<uint16_t, kFractalRows, kFractalRows>(turned, kBlockBytes, square, kBlockBytes);
+    } else {
+      for (int i = 0; i < ListShape::kLength; ++i) {
+        for (int j = 0; j < shape.bytes / size; ++j) {
+          std::memcpy(turned + (j * ListShape::kLength + i) * size, square + i * kBlockBytes + j * size, size);
+        }
+      }
+    }
+    for (int i = 0; i < ListShape::kLength; ++i) {
+      std::memcpy(data[0] + r * dst.stride + dst.places[i], turned + i * shape.bytes, shape.bytes);
+    }
+  }
 }
 
 void sort32(const Instruction& instruction, const OperandData& data) {

@@ -32,7 +32,13 @@ void compute(const Instruction& instruction, const OperandData& data, const Mode
     case Op::And: return elementwise(instruction, data, Arithmetic::And);
     case Op::Or: return elementwise(instruction, data, Arithmetic::Or);
     case Op::MulAddDst:
-    case Op::Axpy: return elementwise(instruction, data, Arithmetic::MulAdd);
+    case Op::Axpy:
+      if (instruction.operands[0].dtype != instruction.operands[1].dtype) return compound(instruction, data);
+      return elementwise(instruction, data, Arithmetic::MulAdd);
+    case Op::FusedMulAdd:
+    case Op::FusedMulAddRelu:
+    case Op::AddRelu:
+    case Op::SubRelu: return compound(instruction, data);
     case Op::LeakyRelu: return elementwise(instruction, data, Arithmetic::LeakyRelu);
     case Op::ShiftLeft: return elementwise(instruction, data, Arithmetic::ShiftLeft);
     case Op::ShiftRight: return elementwise(instruction, data, Arithmetic::ShiftRight);
@@ -54,6 +60,7 @@ void compute(const Instruction& instruction, const OperandData& data, const Mode
     case Op::SelectScalar: return select(instruction, data);
 
     case Op::WholeReduceSum:
+    case Op::PairReduceSum:
     case Op::BlockReduceSum: return reduce(instruction, data, Arithmetic::Add);
     case Op::WholeReduceMax:
     case Op::BlockReduceMax: return reduce(instruction, data, Arithmetic::Max);
@@ -62,8 +69,10 @@ void compute(const Instruction& instruction, const OperandData& data, const Mode
     case Op::Brcb: return broadcast_blocks(instruction, data);
     case Op::Gather:
     case Op::Gatherb: return gather(instruction, data);
-    case Op::GatherMask: return gather_pattern(instruction, data);
+    case Op::GatherMask:
+    case Op::GatherMaskBits: return gather_pattern(instruction, data);
     case Op::Transpose: return transpose_block(data);
+    case Op::TransDataTo5HD: return transpose_lists(instruction, data);
     case Op::Sort32: return sort32(instruction, data);
     case Op::MrgSort: return merge_sorted(instruction, data);
 
@@ -74,8 +83,12 @@ void compute(const Instruction& instruction, const OperandData& data, const Mode
     case Op::InitConstValue: return fill_bursts(instruction, data);
     case Op::LoadData:
     case Op::LoadDataWithTranspose: return load_fractals(instruction, data);
-    case Op::Mmad: return multiply(instruction, data);
-    case Op::Fixpipe: return fix_pipe(instruction, data, modes);
+    case Op::LoadData3D: return load_patches(instruction, data);
+    case Op::LoadTable: return load_table(instruction, data);
+    case Op::Mmad:
+    case Op::MmadBias: return multiply(instruction, data);
+    case Op::Fixpipe:
+    case Op::FixpipeScaled: return fix_pipe(instruction, data, modes);
 
     case Op::GetValue:
     case Op::SetValue:

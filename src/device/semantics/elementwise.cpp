@@ -88,6 +88,37 @@ void elementwise(const Instruction& instruction, const OperandData& data, simd::
   });
 }
 
+void compound(const Instruction& instruction, const OperandData& data) {
+  using enum simd::Arithmetic;
+  const Op op = instruction.op;
+  const DType dtype = instruction.operands[0].dtype, from = instruction.operands[1].dtype;
+  const Lanes lanes = lanes_of(instruction);
+  const Splat<kRepeatBytes> scalar(instruction, size_of(from));
+  static constexpr std::byte kZeros[kRepeatBytes] = {};
+  alignas(64) std::byte first[kRepeatBytes], second[kRepeatBytes];
+  for_each_run(lanes, [&](int64_t, int64_t length, const StreamOffsets& at) {
+    for (int64_t done = 0; done < length; done += lanes.per_repeat) {
+      const int64_t count = std::min<int64_t>(lanes.per_repeat, length - done);
+      const auto apply = [&](simd::Arithmetic arithmetic, std::byte* to, const std::byte* a, const std::byte* b) {
+        simd::kernels().elementwise(arithmetic, dtype)({.dst = to, .a = a, .b = b, .length = count});
+      };
+      std::byte* const dst = data[0] + at[kDst] + done * size_of(dtype);
+      const std::byte* const a = data[1] + at[kSrc0] + done * size_of(from);
+      const std::byte* const b = op == Op::Axpy ? scalar.bytes : data[2] + at[kSrc1] + done * size_of(from);
+      if (from != dtype) {
+        simd::kernels().convert(from, dtype)({.dst = first, .a = a, .length = count});
+        simd::kernels().convert(from, dtype)({.dst = second, .a = b, .length = count});
+        apply(MulAdd, dst, first, second);
+        continue;
+      }
+      const bool multiplies = op == Op::FusedMulAdd || op == Op::FusedMulAddRelu;
+      if (multiplies) apply(Mul, first, a, dst);
+      apply(op == Op::SubRelu ? Sub : Add, dst, multiplies ? first : a, b);
+      if (op != Op::FusedMulAdd) apply(Max, dst, dst, kZeros);
+    }
+  });
+}
+
 void duplicate(const Instruction& instruction, const OperandData& data) {
   const int size = size_of(instruction.operands[0].dtype);
   for_each_run(lanes_of(instruction), [&](int64_t, int64_t length, const StreamOffsets& at) {

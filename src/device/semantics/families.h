@@ -34,6 +34,8 @@ uint32_t rank_of(const std::byte* score, DType dtype);
 
 // elementwise.cpp
 void elementwise(const Instruction& instruction, const OperandData& data, simd::Arithmetic arithmetic);
+/// Two or three operations in a row, or one into a wider dtype.
+void compound(const Instruction& instruction, const OperandData& data);
 void duplicate(const Instruction& instruction, const OperandData& data);
 void create_index(const Instruction& instruction, const OperandData& data);
 void copy_lanes(const Instruction& instruction, const OperandData& data);
@@ -47,6 +49,7 @@ void broadcast_blocks(const Instruction& instruction, const OperandData& data);
 void gather(const Instruction& instruction, const OperandData& data);
 void gather_pattern(const Instruction& instruction, const OperandData& data);
 void transpose_block(const OperandData& data);
+void transpose_lists(const Instruction& instruction, const OperandData& data);
 void sort32(const Instruction& instruction, const OperandData& data);
 void merge_sorted(const Instruction& instruction, const OperandData& data);
 
@@ -56,6 +59,8 @@ void copy_padded(const Instruction& instruction, const OperandData& data);
 void fill_bursts(const Instruction& instruction, const OperandData& data);
 void nd_to_nz(const Instruction& instruction, const OperandData& data);
 void load_fractals(const Instruction& instruction, const OperandData& data);
+void load_patches(const Instruction& instruction, const OperandData& data);
+void load_table(const Instruction& instruction, const OperandData& data);
 
 // cube.cpp
 void multiply(const Instruction& instruction, const OperandData& data);

@@ -76,17 +76,26 @@ class SpanWriter {
     if (alike < lanes.repeats) add(lanes.last_mask, alike * stride, 1);
   }
 
-  void matrix(const FractalMatrix& matrix) const {
+  void matrix(const FractalMatrix& matrix, int64_t start = 0) const {
     const int64_t chunks = matrix.line_bytes / matrix.chunk_bytes;
     const int64_t rest = matrix.line_bytes % matrix.chunk_bytes;
     const auto bands = [&](int64_t offset, int64_t lines, Axis axis) {
       grid(offset, lines * matrix.chunk_bytes, {chunks, matrix.chunk_stride}, axis);
       grid(offset + chunks * matrix.chunk_stride, rest, {lines, matrix.chunk_bytes}, axis);
     };
-    if (matrix.band_stride == kFractalRows * matrix.chunk_bytes) return bands(0, matrix.lines, {});
+    if (matrix.band_stride == kFractalRows * matrix.chunk_bytes) return bands(start, matrix.lines, {});
     const int64_t whole = matrix.lines / kFractalRows;
-    bands(0, kFractalRows, {whole, matrix.band_stride});
-    bands(whole * matrix.band_stride, matrix.lines % kFractalRows, {});
+    bands(start, kFractalRows, {whole, matrix.band_stride});
+    bands(start + whole * matrix.band_stride, matrix.lines % kFractalRows, {});
+  }
+
+  /// `bytes` at each of some offsets, given in any order, in each repeat.
+  void scattered(std::span<int64_t> offsets, int64_t bytes, Axis repeats = {}) const {
+    if (!std::is_sorted(offsets.begin(), offsets.end())) std::sort(offsets.begin(), offsets.end());
+    for (size_t first = 0, last = 0; first < offsets.size(); first = ++last) {
+      while (last + 1 < offsets.size() && offsets[last + 1] <= offsets[last] + bytes) ++last;
+      runs(offsets[first], offsets[last] + bytes - offsets[first], repeats);
+    }
   }
 
  private:
@@ -145,8 +154,22 @@ void footprint(const Instruction& instruction, Footprint& spans) {
     }
     case Form::Brcb: return operand(1).runs(0, streams().repeats * kBlocksPerRepeat * size);
     case Form::Gatherb: return operand(2).runs(0, streams().repeats * kBlocksPerRepeat * 4);
-    case Form::GatherMask:
-      return operand(0).runs(0, streams().repeats * kRepeatBytes / GatherPattern(instruction).step);
+    case Form::GatherMask: {
+      const GatherPattern pattern(instruction);
+      const int64_t blocks = pattern.elements * size / kBlockBytes;
+      const Axis repeats{pattern.repeats, pattern.repeat};
+      operand(1).grid(0, kBlockBytes, {blocks, pattern.block}, repeats);
+      operand(1).runs(blocks * pattern.block, pattern.elements * size % kBlockBytes, repeats);
+      if (instruction.op == Op::GatherMask) return operand(0).runs(0, kept_elements(instruction, {}) * size);
+      return operand(2).runs(0, ceil_div(pattern.elements, 8), {pattern.repeats, pattern.pattern_repeat});
+    }
+    case Form::TransposeLists: {
+      ListShape shape(instruction);
+      for (int i = 0; i < 2; ++i) {
+        operand(i).scattered(shape.sides[i].places, shape.bytes, {shape.repeats, shape.sides[i].stride});
+      }
+      return;
+    }
     case Form::Transpose: operand(0).runs(0, kFractalBytes); return operand(1).runs(0, kFractalBytes);
     case Form::Sort32: {
       const int64_t count = fields[vec::kRepeat] * kSortedPerRepeat;
@@ -165,6 +188,7 @@ void footprint(const Instruction& instruction, Footprint& spans) {
     case Form::DataCopy:
     case Form::PadIn:
     case Form::PadOut:
+    case Form::LoadTable:
     case Form::Fill: {
       const Bursts bursts(instruction);
       operand(0).runs(0, bursts.dst_bytes, {bursts.count, bursts.dst_stride});
@@ -185,17 +209,39 @@ void footprint(const Instruction& instruction, Footprint& spans) {
       operand(0).grid(0, kFractalBytes, {shape.fractals, shape.dst_fractal_stride}, {shape.repeats, shape.dst_stride});
       return operand(1).runs(shape.src_start, shape.fractals * kFractalBytes, {shape.repeats, shape.src_stride});
     }
+    case Form::LoadPatches: {
+      const PatchShape shape(instruction);
+      operand(0).matrix(shape.dst);
+      thread_local std::vector<int64_t> blocks;
+      blocks.clear();
+      for (int64_t block = 0; block < shape.blocks; ++block) {
+        for (int64_t row = 0; row < shape.rows; ++row) {
+          if (const std::optional<int64_t> from = shape.source_of(row, block)) blocks.push_back(*from);
+        }
+      }
+      return operand(1).scattered(blocks, kBlockBytes);
+    }
     case Form::Mmad: {
       const MmadShape shape(instruction);
       if (shape.empty()) return;
       operand(0).matrix(shape.c);
       operand(1).matrix(shape.a);
+      if (instruction.op == Op::MmadBias) operand(3).runs(0, shape.c.line_bytes);
       return operand(2).matrix(shape.b);
     }
     case Form::Fixpipe: {
       const FixpipeShape shape(instruction);
-      operand(0).runs(0, shape.columns * shape.dst_element_bytes, {shape.src.lines, shape.dst_stride});
-      return operand(1).matrix(shape.src);
+      if (shape.src.lines == 0 || shape.matrices == 0) return;
+      for (int64_t i = 0; i < shape.matrices; ++i) {
+        for (int64_t column = 0; column < shape.columns; column += shape.strip_columns) {
+          operand(0).runs(shape.strip_offset(i, column),
+                          std::min(shape.strip_columns, shape.columns - column) * shape.dst_element_bytes,
+                          {shape.src.lines, shape.row_stride(column)});
+        }
+        operand(1).matrix(shape.src, i * shape.src_matrix_stride);
+      }
+      if (instruction.op == Op::FixpipeScaled) operand(2).runs(0, shape.columns * 8);
+      return;
     }
     case Form::Control:
       if (!spec_of(instruction.op).operands.empty()) operand(0).runs(0, size);
@@ -204,6 +250,9 @@ void footprint(const Instruction& instruction, Footprint& spans) {
 }
 
 void indirect_footprint(const Instruction& instruction, const OperandData& data, Footprint& spans) {
+  if (instruction.op == Op::GatherMaskBits) {
+    return SpanWriter(instruction, 0, spans).runs(0, kept_elements(instruction, data) * size_of(instruction.dtype()));
+  }
   const int64_t bytes = instruction.op == Op::Gather ? size_of(instruction.operands[0].dtype) : kBlockBytes;
   const SpanWriter source(instruction, 1, spans);
   int64_t lowest = std::numeric_limits<int64_t>::max();

@@ -32,6 +32,7 @@ std::array<int, kStreams> stream_operands(Form form) {
     case Form::SelectScalar:
     case Form::Gather: return {0, 2, -1};
     case Form::Transpose:
+    case Form::TransposeLists:
     case Form::Sort32:
     case Form::MrgSort:
     case Form::DataCopy:
@@ -41,6 +42,8 @@ std::array<int, kStreams> stream_operands(Form form) {
     case Form::Fill:
     case Form::Load:
     case Form::LoadTransposed:
+    case Form::LoadPatches:
+    case Form::LoadTable:
     case Form::Mmad:
     case Form::Fixpipe:
     case Form::Control: break;

@@ -97,7 +97,8 @@ class RepeatOverlap {
 
   void check(std::vector<Violation>& violations) const {
     if (lanes_.repeats == 0) return;
-    if (instruction_.op == Op::Select || instruction_.op == Op::SelectScalar) {
+    if ((instruction_.op == Op::Select || instruction_.op == Op::SelectScalar) &&
+        instruction_.operands[1].mem == Mem::UB) {
       const Interval bits{address(1), address(1) + lanes_.repeats * lanes_.per_repeat / 8};
       if (written_.meets(bits)) check_disjoint(instruction_, violations, 1);
     }
@@ -144,7 +145,8 @@ class RepeatOverlap {
 
   bool may_accumulate(StreamIndex index) const {
     const Op op = instruction_.op;
-    const bool accumulates = op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Max || op == Op::Min;
+    const bool accumulates = op == Op::Add || op == Op::Sub || op == Op::Mul || op == Op::Max || op == Op::Min ||
+                             op == Op::AddRelu || op == Op::SubRelu;
     return accumulates && index == kSrc1 && instruction_.operands[0].dtype != DType::I16 &&
            (dst_.repeat == 0 || lanes_.streams[kSrc1].repeat == 0);
   }
@@ -228,13 +230,15 @@ class RepeatOverlap {
 void check_overlap(const Instruction& instruction, std::vector<Violation>& violations) {
   const Op op = instruction.op;
   const auto& operands = instruction.operands;
-  if (operands[0].mem != Mem::UB || op == Op::DataCopyPadIn) return;
+  if (operands[0].mem != Mem::UB || op == Op::DataCopyPadIn || op == Op::TransDataTo5HD) return;
   if (op == Op::DataCopy) {
     if (operands[1].mem == Mem::UB) check_forward_copy(instruction, violations);
   } else if (op == Op::Transpose) {
     if (operands[0].address != operands[1].address) check_disjoint(instruction, violations);
   } else if (op == Op::Brcb || op == Op::Sort32 || op == Op::MrgSort) {
     check_disjoint(instruction, violations);
+  } else if (op == Op::GatherMaskBits || (op == Op::GatherMask && instruction.fields[vec::kScalar] != 0)) {
+    if (operands[0].address > operands[1].address) check_disjoint(instruction, violations);
   } else if (is_indirect(op)) {
     const RepeatOverlap repeats(instruction);
     if (repeats.empty()) return;

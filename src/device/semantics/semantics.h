@@ -49,18 +49,22 @@ struct Span {
 };
 using Footprint = std::vector<Span>;
 
-/// Whether the bytes that the instruction reads depend on data: Gather and Gatherb.
-constexpr bool is_indirect(Op op) { return op == Op::Gather || op == Op::Gatherb; }
+/// Whether the bytes that the instruction touches depend on its third operand: the source of Gather and Gatherb, and
+/// the destination of GatherMaskBits.
+constexpr bool is_indirect(Op op) { return op == Op::Gather || op == Op::Gatherb || op == Op::GatherMaskBits; }
 
-/// Replaces `spans` with exactly the bytes that the instruction touches, apart from an indirect source.
+/// Replaces `spans` with exactly the bytes that the instruction touches, apart from an indirect operand.
 void footprint(const Instruction& instruction, Footprint& spans);
 
-/// Appends the source bytes of an indirect instruction, once its offsets are known to be in bounds.
+/// Appends the bytes of an indirect operand, once the offsets or the pattern are known to be in bounds.
 void indirect_footprint(const Instruction& instruction, const OperandData& data, Footprint& spans);
 
 /// Does the work of a vector, transfer or cube instruction whose footprint is in bounds. Control instructions are the
 /// core's own business.
 void compute(const Instruction& instruction, const OperandData& data, const Modes& modes);
+
+/// How many elements a GatherMask or GatherMaskBits keeps.
+int64_t kept_elements(const Instruction& instruction, const OperandData& data);
 
 /// `dst[i] = dst[i] (+, max, min) src[i]`, as an atomic store combines `bytes` bytes with what GM holds.
 void combine_atomically(std::byte* dst, const std::byte* src, size_t bytes, AtomicMode mode, DType dtype);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "isa/instruction.h"
 #include "support/arithmetic.h"
@@ -14,7 +15,7 @@ inline constexpr int kSortedPerRepeat = 32;
 inline constexpr int kMaxMergeWays = 4;
 inline constexpr int kAccumulatorRowBytes = kFractalRows * 4;  ///< One row of a fractal in L0C.
 
-/// DataCopy, DataCopyPad and InitConstValue.
+/// DataCopy, DataCopyPad, InitConstValue and LoadTable.
 struct Bursts {
   int64_t count = 0;
   int64_t bytes = 0;      ///< Of data in each burst.
@@ -42,6 +43,11 @@ struct Bursts {
     } else if (instruction.op == Op::DataCopyPadOut) {
       src_gap += round_up(bytes, kBlockBytes) - bytes;
       dst_gap = fields[dma::kDstGap];
+    } else if (instruction.op == Op::LoadTable) {
+      const int unit = buffer_alignment(instruction.operands[0].mem);
+      bytes *= unit;
+      dst_bytes = bytes / size_of(instruction.operands[1].dtype) * size;
+      dst_gap = fields[dma::kDstGap] * unit;
     } else if (fields[dma::kElements] >= 0) {
       count = 1;
       dst_bytes = bytes = round_down(fields[dma::kElements] * size, kBlockBytes);
@@ -80,7 +86,7 @@ struct Nd2NzShape {
   }
 };
 
-/// LoadData and LoadDataWithTranspose. Each repeat moves one or two fractals that are adjacent in the source.
+/// LoadData and LoadDataWithTranspose. Each repeat moves one, two or four fractals that are adjacent in the source.
 struct LoadShape {
   int64_t repeats;
   int fractals = 1;
@@ -92,7 +98,7 @@ struct LoadShape {
     const auto& fields = instruction.fields;
     const bool squares = instruction.op == Op::LoadDataWithTranspose;
     if (squares && size_of(instruction.operands[0].dtype) != 2) {
-      fractals = 2;
+      fractals = fields[load::kNibbles] != 0 ? 4 : 2;
       dst_fractal_stride = (fields[load::kDstFractalGap] + 1) * kFractalBytes;
     }
     repeats = fields[load::kRepeat];
@@ -115,6 +121,47 @@ struct FractalMatrix {
   }
 };
 
+/// LoadData (3-D). The expanded matrix has a row for each place of the filter, and a block of channels for each plane
+/// of the feature map and each tap of the filter.
+struct PatchShape {
+  struct Axis {
+    int64_t extent, before, stride, taps, dilation, places;
+  };
+  Axis x{}, y{};
+  int64_t first_row, rows, first_block, blocks;
+  bool transposes;
+  FractalMatrix dst{};
+
+  explicit PatchShape(const Instruction& instruction);
+
+  /// Of a block of the part from the source's address; none if it is padding.
+  std::optional<int64_t> source_of(int64_t row, int64_t block) const {
+    const int64_t place = first_row + row, tap = first_block + block;
+    const int64_t plane = tap / (x.taps * y.taps);
+    const int64_t at_x = place % x.places * x.stride + tap % x.taps * x.dilation - x.before;
+    const int64_t at_y = place / x.places * y.stride + tap / x.taps % y.taps * y.dilation - y.before;
+    if (place >= x.places * y.places || at_x < 0 || at_x >= x.extent || at_y < 0 || at_y >= y.extent) return {};
+    const int64_t offset = ((plane * y.extent + at_y) * x.extent + at_x) * kBlockBytes;
+    return boundary_ == 0 ? offset : (address_ + offset) % boundary_ - address_;
+  }
+
+ private:
+  int64_t address_, boundary_;
+};
+
+/// TransDataTo5HD. A repeat turns 16 blocks, or for 8-bit elements one half of each.
+struct ListShape {
+  static constexpr int kLength = 16;
+  int64_t repeats, bytes;
+  struct Side {
+    std::array<int64_t, kLength> places;
+    int64_t stride;
+  };
+  std::array<Side, 2> sides{};  ///< By operand.
+
+  explicit ListShape(const Instruction& instruction);
+};
+
 struct MmadShape {
   int64_t m, n, k;
   bool init;
@@ -124,9 +171,9 @@ struct MmadShape {
       : m(instruction.fields[mmad::kM]),
         n(instruction.fields[mmad::kN]),
         k(instruction.fields[mmad::kK]),
-        init(instruction.fields[mmad::kInit] != 0) {
+        init(instruction.fields[mmad::kInit] != 0 || instruction.op == Op::MmadBias) {
     const DType dtype = instruction.operands[1].dtype;
-    const int64_t k_bytes = k * size_of(dtype);
+    const int64_t k_bytes = instruction.fields[mmad::kNibbles] != 0 ? ceil_div(k, 2) : k * size_of(dtype);
     const bool pairs = dtype == DType::F32 && instruction.fields[mmad::kAlignK] != 0;
     const int64_t a_band = round_up(k_bytes, pairs ? 2 * kBlockBytes : kBlockBytes) * kFractalRows;
     a = {m, k_bytes, kBlockBytes, a_band, m == 1 ? kBlockBytes : kFractalBytes};
@@ -140,14 +187,42 @@ struct MmadShape {
 struct FixpipeShape {
   int64_t columns;
   FractalMatrix src;
-  int64_t dst_element_bytes, dst_stride;
+  int64_t dst_element_bytes;
+  int64_t matrices = 1, src_matrix_stride = 0, dst_matrix_stride = 0;
+  int64_t strip_columns;  ///< So many columns of a row are adjacent in the destination.
+  bool fractals;
+  int64_t dst_stride;  ///< From row to row, or with `fractals` from strip to strip.
 
-  explicit FixpipeShape(const Instruction& instruction)
-      : columns(instruction.fields[fixpipe::kColumns]),
-        src{instruction.fields[fixpipe::kRows], columns * 4, kAccumulatorRowBytes, kFractalRows * kAccumulatorRowBytes,
-            instruction.fields[fixpipe::kSrcStride] * kAccumulatorRowBytes},
-        dst_element_bytes(size_of(instruction.operands[0].dtype)),
-        dst_stride(instruction.fields[fixpipe::kDstStride] * dst_element_bytes) {}
+  explicit FixpipeShape(const Instruction& instruction);
+
+  /// From row to row of the strip that starts at `column`. The last 16 columns of 8-bit fractals have no neighbour.
+  int64_t row_stride(int64_t column) const {
+    if (!fractals) return dst_stride;
+    return std::min(strip_columns, round_up(columns - column, kFractalRows)) * dst_element_bytes;
+  }
+  int64_t strip_offset(int64_t matrix, int64_t column) const {
+    return matrix * dst_matrix_stride + column / strip_columns * dst_stride;
+  }
+
+  /// `visit(to, from, column, count)` for stretches of at most `longest` columns that are adjacent in the destination;
+  /// `to` and `from` are the offsets of the first.
+  template <typename Visit>
+  void for_each_stretch(int64_t longest, Visit visit) const {
+    for (int64_t matrix = 0; matrix < matrices; ++matrix) {
+      for (int64_t strip = 0; strip < columns; strip += strip_columns) {
+        const int64_t end = std::min(strip + strip_columns, columns), stride = row_stride(strip);
+        const int64_t start = strip_offset(matrix, strip);
+        for (int64_t row = 0; row < src.lines; ++row) {
+          for (int64_t column = strip; column < end; column += longest) {
+            visit(start + row * stride + (column - strip) * dst_element_bytes,
+                  matrix * src_matrix_stride + row * kAccumulatorRowBytes + column / kFractalRows * src.chunk_stride +
+                      column % kFractalRows * 4,
+                  column, std::min(longest, end - column));
+          }
+        }
+      }
+    }
+  }
 };
 
 /// A reduction's results: each repeat gives `groups` of them, one for each group of lanes that has an active one.
@@ -158,12 +233,15 @@ struct ReduceShape {
   int index_offset = -1;
   int index_bytes = 0;
   int64_t dst_stride;
+  bool totals;  ///< Every repeat adds to one result.
 
-  explicit ReduceShape(const Instruction& instruction) {
+  explicit ReduceShape(const Instruction& instruction)
+      : totals(instruction.op == Op::WholeReduceSum && instruction.fields[vec::kMode] != 0) {
     const int size = size_of(instruction.operands[0].dtype);
     const bool indexed = instruction.op == Op::WholeReduceMax || instruction.op == Op::WholeReduceMin;
     const ReduceOrder order = indexed ? instruction.choice<ReduceOrder>(vec::kMode) : ReduceOrder::OnlyValue;
     groups = spec_of(instruction.op).form == Form::BlockReduce ? kBlocksPerRepeat : 1;
+    if (instruction.op == Op::PairReduceSum) groups = kRepeatBytes / size / 2;
     result_bytes = size;
     if (order == ReduceOrder::OnlyIndex) {
       result_bytes = index_bytes = 4;
@@ -176,18 +254,21 @@ struct ReduceShape {
       index_offset = size - value_offset;
     }
     const bool counted = instruction.choice<MaskMode>(vec::kMaskMode) == MaskMode::Count;
-    dst_stride = (counted ? 1 : instruction.fields[vec::kDstRepeat]) * groups * result_bytes;
+    dst_stride = totals ? 0 : (counted ? 1 : instruction.fields[vec::kDstRepeat]) * groups * result_bytes;
   }
 };
 
-/// GatherMask keeps every `step`-th lane, from lane `first`.
+/// GatherMask keeps every `step`-th element of a repeat from `first` on; GatherMaskBits, those whose bit is set.
 struct GatherPattern {
-  int first, step;
+  int first = 0, step = 1;
+  int size;
+  int64_t repeats, elements;                  ///< Of a repeat.
+  int64_t block, repeat, pattern_repeat = 0;  ///< Strides.
 
-  explicit GatherPattern(const Instruction& instruction) {
-    const int pattern = static_cast<int>(instruction.fields[vec::kMode]);
-    step = pattern < 2 ? 2 : pattern < 6 ? 4 : 1;
-    first = pattern < 2 ? pattern : pattern < 6 ? pattern - 2 : 0;
+  explicit GatherPattern(const Instruction& instruction);
+
+  int64_t source_of(int64_t r, int64_t element) const {
+    return r * repeat + element * size / kBlockBytes * block + element * size % kBlockBytes;
   }
 };
 

@@ -27,6 +27,18 @@ void transpose_square(std::byte* dst, int64_t dst_fractal_stride, const std::byt
   }
 }
 
+/// The same for int4, whose square is four fractals, one above the other.
+void transpose_nibbles(std::byte* dst, int64_t dst_fractal_stride, const std::byte* src) {
+  constexpr int kSide = 2 * kBlockBytes;
+  const auto nibble = [&](int row, int column) {
+    return src[row * kBlockBytes + column / 2] >> column % 2 * 4 & std::byte{15};
+  };
+  for (int row = 0; row < kSide; ++row) {
+    std::byte* const line = dst + row / kFractalRows * dst_fractal_stride + row % kFractalRows * kBlockBytes;
+    for (int i = 0; i < kBlockBytes; ++i) line[i] = nibble(2 * i, row) | nibble(2 * i + 1, row) << 4;
+  }
+}
+
 }  // namespace
 
 void copy_bursts(const Instruction& instruction, const OperandData& data, const Modes& modes) {
@@ -93,7 +105,9 @@ void load_fractals(const Instruction& instruction, const OperandData& data) {
   for (int64_t r = 0; r < shape.repeats; ++r) {
     std::byte* const dst = data[0] + r * shape.dst_stride;
     const std::byte* const src = data[1] + shape.src_start + r * shape.src_stride;
-    if (shape.transposes) {
+    if (shape.fractals == 4) {
+      transpose_nibbles(dst, shape.dst_fractal_stride, src);
+    } else if (shape.transposes) {
       transpose_square(dst, shape.dst_fractal_stride, src, size_of(instruction.operands[0].dtype));
     } else {
       // Block by block: for one copy of this size the compiler picks a string instruction that is slow to start.
@@ -101,6 +115,43 @@ void load_fractals(const Instruction& instruction, const OperandData& data) {
         store_as(dst + at, load_as<std::array<uint64_t, 4>>(src + at));
     }
   }
+}
+
+void load_patches(const Instruction& instruction, const OperandData& data) {
+  const PatchShape shape(instruction);
+  const int size = size_of(instruction.operands[0].dtype);
+  const int per_block = kBlockBytes / size;
+  std::byte padding[kBlockBytes];
+  fill_with(padding, kBlockBytes, instruction.fields[patches::kPadValue], size);
+  for (int64_t block = 0; block < shape.blocks; ++block) {
+    for (int64_t row = 0; row < shape.rows; ++row) {
+      const std::optional<int64_t> from = shape.source_of(row, block);
+      const std::byte* const src = from ? data[1] + *from : padding;
+      if (!shape.transposes) {
+        std::memcpy(data[0] + shape.dst.line_offset(row) + block * shape.dst.chunk_stride, src, kBlockBytes);
+        continue;
+      }
+      // The lines that one block feeds lie in one fractal.
+      std::byte* const dst = data[0] + shape.dst.line_offset(block * per_block) +
+                             row / per_block * shape.dst.chunk_stride + row % per_block * size;
+      for (int i = 0; i < per_block; ++i) {
+        size == 2 ? store_as(dst + i * kBlockBytes, load_as<uint16_t>(src + 2 * i))
+                  : store_as(dst + i * kBlockBytes, load_as<uint32_t>(src + 4 * i));
+      }
+    }
+  }
+}
+
+void load_table(const Instruction& instruction, const OperandData& data) {
+  const DType to = instruction.operands[0].dtype, from = instruction.operands[1].dtype;
+  if (to == from) return copy_bursts(instruction, data, {});
+  const Bursts bursts(instruction);
+  simd::kernels().convert(from, to)({.dst = data[0],
+                                     .a = data[1],
+                                     .length = bursts.bytes / size_of(from),
+                                     .count = bursts.count,
+                                     .dst_step = bursts.dst_stride,
+                                     .a_step = bursts.src_stride});
 }
 
 }  // namespace jumar::device

@@ -7,6 +7,7 @@ namespace jumar::device {
 namespace {
 
 constexpr int64_t kMaxCount = 0xffffffff;
+constexpr Mems kRegisters = {Mem::VR};  ///< No buffer can be put there, so no advice names them.
 
 /// Each check is a quick test; only a fault reaches the cold function that words it.
 class Validator {
@@ -81,6 +82,7 @@ class Validator {
       for (int i = 0; i < kMemCount; ++i) {
         if (transfer_pipe(from, static_cast<Mem>(i))) targets.insert(static_cast<Mem>(i));
       }
+      targets = targets - kRegisters;
       return report(Code::IllegalPath, 0, cat(" from ", from, " to ", operand(0).mem, ": the chip has no such path"),
                     targets.empty()
                         ? cat("only Mmad reads ", from)
@@ -88,8 +90,8 @@ class Validator {
     }
     for (int i = 0; i < operands_; ++i) {
       const Mem mem = operand(i).mem;
-      const Mems allowed = spec_.operands[i].mems;
-      if (!allowed.contains(mem)) {
+      if (!spec_.operands[i].mems.contains(mem)) {
+        const Mems allowed = spec_.operands[i].mems - kRegisters;
         return report(Code::IllegalPath, i,
                       cat(" needs ", name(i), " in ", join(allowed, " or "), ", but it is in ", mem),
                       cat("use a buffer in ", join(allowed, " or "), ", and copy the data between the two"));
@@ -222,12 +224,70 @@ class Validator {
   }
 
   /// Strides that fold the matrices onto each other would otherwise hide any amount of work inside the bounds.
-  void check_matrix_volume() {
-    const Nd2NzShape shape(instruction_);
-    const int64_t bytes = shape.matrices * shape.rows * round_up(shape.row_bytes, kBlockBytes);
+  void check_volume(int64_t bytes, Mem mem) {
     if (bytes <= 4 * kBeyondAnyBuffer) return;
-    report(Code::OutOfBounds, 0, cat(" writes ", plural(bytes, "byte"), ", many times what L1 holds"),
+    report(Code::OutOfBounds, 0, cat(" moves ", plural(bytes, "byte"), ", many times what ", mem, " holds"),
            "copy one tile of the matrix at a time");
+  }
+
+  void check_patches() {
+    const PatchShape shape(instruction_);
+    const int per_block = kBlockBytes / size_of(dtype_);
+    check_volume(shape.rows * shape.blocks * kBlockBytes, operand(0).mem);
+    if (shape.transposes && size_of(dtype_) == 1) {
+      report(Code::UnsupportedDtype, 1, cat(" (3-D) cannot transpose ", dtype_, ", as it must into L0B"),
+             "use LoadDataWithTranspose");
+    }
+    if (fields_[patches::kFirstColumn] % per_block != 0) {
+      report(Code::Misaligned, 1, cat(" (3-D) starts at column ", fields_[patches::kFirstColumn], ", inside a block"),
+             cat("start at a multiple of ", per_block));
+    }
+    // Under a filter of one tap, the columns come in the same order however the last plane is packed.
+    if (fields_[patches::kChannels] % per_block != 0 && shape.x.taps * shape.y.taps > 1) {
+      report(Code::NotImplemented, 1,
+             cat(" (3-D) of ", fields_[patches::kChannels], " channels: Jumar has only whole blocks of them"),
+             cat("pad the channels to a multiple of ", per_block));
+    }
+  }
+
+  void check_table() {
+    const DType wanted = operand(0).mem == Mem::FB ? DType::U64 : accumulator_of(dtype_);
+    if ((dtype_ == DType::U64) != (operand(0).mem == Mem::FB)) {
+      return bad_dtype(1, dtype_, operand(0).mem == Mem::FB ? DTypes{DType::U64} : spec_.dtypes - DTypes{DType::U64});
+    }
+    if (operand(0).dtype != wanted) bad_operand_dtype(0, {wanted});
+  }
+
+  void check_nibbles(int field) {
+    if (fields_[field] != 0 && dtype_ != DType::I8) bad_dtype(1, dtype_, {DType::I8});
+  }
+
+  void check_unit_flag(int field) {
+    if (fields_[field] != 1) return;
+    report(Code::FieldRange, -1, " has `unit_flag` = 1, which means nothing",
+           "use 0 for none, 2 to keep the result's place in L0C, or 3 to pass it on", true);
+  }
+
+  void check_product() {
+    check_result_dtype(operand(0).dtype == accumulator_of(dtype_));
+    if (instruction_.op == Op::MmadBias && operand(3).dtype != accumulator_of(dtype_)) {
+      bad_operand_dtype(3, {accumulator_of(dtype_)});
+    }
+    check_nibbles(mmad::kNibbles);
+    check_unit_flag(mmad::kUnitFlag);
+  }
+
+  void check_fixpipe() {
+    const DType to = operand(0).dtype;
+    const bool scales = fixpipe_scales(dtype_, to);
+    check_result_dtype(scales || (instruction_.op == Op::Fixpipe && fixpipe_converts(dtype_, to)));
+    check_unit_flag(fixpipe::kUnitFlag);
+    if (instruction_.choice<ResultLayout>(fixpipe::kLayout) == ResultLayout::SplitFractals && to != DType::F32) {
+      report(Code::UnsupportedDtype, 0, cat(" splits only fractals of float32, not of ", to),
+             "turn the channel split off");
+    }
+    const FixpipeShape shape(instruction_);
+    if (shape.matrices > 1) check_volume(shape.matrices * shape.src.lines * shape.src.line_bytes, Mem::L0C);
   }
 
   void check_result_dtype(bool possible) {
@@ -245,9 +305,22 @@ class Validator {
     if (form == Form::Compare || form == Form::CompareScalar) check_compare();
     if (form == Form::DataCopy) check_whole_blocks();
     if (form == Form::PadIn || form == Form::PadOut) check_padding();
-    if (form == Form::Nd2Nz) check_matrix_volume();
-    if (form == Form::Mmad) check_result_dtype(operand(0).dtype == accumulator_of(dtype_));
-    if (form == Form::Fixpipe) check_result_dtype(fixpipe_converts(dtype_, operand(0).dtype));
+    if (form == Form::Nd2Nz) {
+      const Nd2NzShape shape(instruction_);
+      check_volume(shape.matrices * shape.rows * round_up(shape.row_bytes, kBlockBytes), Mem::L1);
+    }
+    if (form == Form::GatherMask && fields_[vec::kScalar] != 0) {
+      check_volume(fields_[vec::kRepeat] * fields_[vec::kScalar] * size_of(dtype_), Mem::UB);
+    }
+    if (form == Form::LoadTransposed) check_nibbles(load::kNibbles);
+    if (form == Form::LoadPatches) check_patches();
+    if (form == Form::LoadTable) check_table();
+    if (form == Form::Mmad) check_product();
+    if (form == Form::Fixpipe) check_fixpipe();
+    if ((instruction_.op == Op::Axpy || instruction_.op == Op::MulAddDst) &&
+        size_of(operand(0).dtype) < size_of(dtype_)) {
+      bad_operand_dtype(0, {dtype_});
+    }
     if (form == Form::Cast &&
         !cast_roundings(dtype_, operand(0).dtype).contains(instruction_.choice<Rounding>(vec::kMode))) {
       bad_cast();
@@ -297,7 +370,7 @@ class Validator {
     const Operand& at = operand(index);
     const int elements = alignment / size_of(at.dtype);
     // An Mmad reads whole fractals, and a gather that overwrites its offsets is found only among aligned operands.
-    const bool executable = instruction_.op != Op::Mmad && !(is_indirect(instruction_.op) && index != 1);
+    const bool executable = spec_.form != Form::Mmad && !(is_indirect(instruction_.op) && index != 1);
     report(
         Code::Misaligned, index,
         cat(" needs ", name(index), " aligned to ", with_commas(alignment), " bytes, but it starts ",

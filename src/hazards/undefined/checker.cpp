@@ -74,7 +74,7 @@ class UndefinedChecker::Trace {
       core_.scalar = mark == kDefined ? 0 : gm_.id_of({{core_.palette[mark].origin}});
       return;
     }
-    if (device::is_indirect(instruction_.op)) check_offsets();
+    if (instruction_.op == Op::Gather || instruction_.op == Op::Gatherb) check_offsets();
 
     Mark scalar = kDefined;
     if (execution_.undefined != 0) scalar = core_.palette.mark_of(gm_.record(execution_.undefined).taint);

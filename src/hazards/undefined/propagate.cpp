@@ -91,14 +91,17 @@ class Propagation {
       }
       case Form::Copy:
       case Form::Brcb:
-      case Form::GatherMask:
       case Form::Transpose:
+      case Form::TransposeLists:
       case Form::DataCopy:
       case Form::PadOut:
       case Form::Nd2Nz:
       case Form::Fill:
       case Form::Load:
-      case Form::LoadTransposed: return move(instruction_, marks_);
+      case Form::LoadPatches: return move(instruction_, marks_);
+      case Form::LoadTransposed: return load_transposed();
+      case Form::LoadTable: return load_table();
+      case Form::GatherMask: return compact();
       case Form::Mmad: return multiply();
       case Form::Fixpipe: return fix_pipe();
       case Form::Control: JUMAR_CHECK(op == Op::SetValue); return set_marks(marks_[0], size_, scalar_);
@@ -122,7 +125,13 @@ class Propagation {
       Mark* const dst = marks_[0] + at[kDst];
       const Mark* const a = marks_[1] + at[kSrc0];
       const Mark* const b = lanes.streams[kSrc1].present() ? marks_[2] + at[kSrc1] : a;
-      merge_sources(dst, a, b, updates ? dst : a, length * size_, size_, scalar_, palette_);
+      const int from = lanes.streams[kSrc0].element_bytes;
+      if (from == size_) return merge_sources(dst, a, b, updates ? dst : a, length * size_, size_, scalar_, palette_);
+      for (int64_t i = 0; i < length; ++i) {
+        const Mark sources = either(first_mark(a + i * from, from), first_mark(b + i * from, from));
+        set_marks(dst + i * size_, size_,
+                  palette_.whole(either(either(sources, scalar_), first_mark(dst + i * size_, size_))));
+      }
     });
   }
 
@@ -205,14 +214,58 @@ class Propagation {
     for (int64_t r = 0; r < lanes.repeats; ++r) {
       Mark staging[kRepeatBytes] = {};
       const Mark* const source = repeat_bytes(lanes, kSrc0, r, marks_[1], staging);
-      Mark results[kBlocksPerRepeat];
+      Mark results[kMaxLanes / 2];
       for (int group = 0; group < shape.groups; ++group) {
         results[group] = palette_.whole(first_mark(source + group * group_lanes * size_, group_lanes * size_));
       }
+      if (shape.totals && r > 0) results[0] = either(marks_[0][0], results[0]);
       for (int group = 0; group < shape.groups; ++group) {
         if (!any_lane(lanes.mask_of(r), group, group_lanes)) continue;
         set_marks(marks_[0] + r * shape.dst_stride + group * shape.result_bytes, shape.result_bytes, results[group]);
       }
+    }
+  }
+
+  /// An undefined bit of the pattern leaves open what comes from there on.
+  void compact() const {
+    if (instruction_.op == Op::GatherMask) return move(instruction_, marks_);
+    const GatherPattern pattern(instruction_);
+    Mark order = kDefined;
+    int64_t certain = 0;
+    for (int64_t i = 0; i < pattern.repeats * pattern.elements && order == kDefined; ++i) {
+      const int64_t bit = i / pattern.elements * pattern.pattern_repeat * 8 + i % pattern.elements;
+      if ((palette_[marks_[2][bit / 8]].bits >> bit % 8 & 1) != 0) {
+        order = palette_.whole(marks_[2][bit / 8]);
+      } else {
+        certain += static_cast<int>(values_[2][bit / 8] >> bit % 8) & 1;
+      }
+    }
+    move(instruction_, {marks_[0], marks_[1], values_[2]});
+    set_marks(marks_[0] + certain * size_, (kept_elements(instruction_, values_) - certain) * size_, order);
+  }
+
+  /// Marks are per byte, so a byte of turned int4 elements takes those of the two bytes that it is made from.
+  void load_transposed() const {
+    if (instruction_.fields[load::kNibbles] == 0) return move(instruction_, marks_);
+    const LoadShape shape(instruction_);
+    for (int64_t r = 0; r < shape.repeats; ++r) {
+      const Mark* const src = marks_[1] + shape.src_start + r * shape.src_stride;
+      for (int row = 0; row < shape.fractals * kFractalRows; ++row) {
+        Mark* const line = marks_[0] + r * shape.dst_stride + row / kFractalRows * shape.dst_fractal_stride +
+                           row % kFractalRows * kBlockBytes;
+        for (int i = 0; i < kBlockBytes; ++i) {
+          line[i] =
+              palette_.whole(either(src[2 * i * kBlockBytes + row / 2], src[(2 * i + 1) * kBlockBytes + row / 2]));
+        }
+      }
+    }
+  }
+
+  void load_table() const {
+    const Bursts bursts(instruction_);
+    const int from = size_of(instruction_.operands[1].dtype);
+    for (int64_t i = 0; i < bursts.count; ++i) {
+      convert(marks_[0] + i * bursts.dst_stride, marks_[1] + i * bursts.src_stride, from, bursts.bytes / from);
     }
   }
 
@@ -268,7 +321,10 @@ class Propagation {
   void multiply() const {
     const MmadShape shape(instruction_);
     std::vector<Mark> columns(shape.n * size_);
-    for (int64_t n = 0; n < shape.n; ++n) set_marks(&columns[n * size_], size_, line_mark(shape.b, marks_[2], n));
+    for (int64_t n = 0; n < shape.n; ++n) {
+      const Mark bias = instruction_.op == Op::MmadBias ? first_mark(marks_[3] + n * size_, size_) : kDefined;
+      set_marks(&columns[n * size_], size_, either(line_mark(shape.b, marks_[2], n), palette_.whole(bias)));
+    }
     for (int64_t m = 0; m < shape.m; ++m) {
       const Mark row = line_mark(shape.a, marks_[1], m);
       for_each_chunk(shape.c, m, [&](int64_t column, int64_t offset, int64_t bytes) {
@@ -283,12 +339,14 @@ class Propagation {
   }
 
   void fix_pipe() const {
-    const FixpipeShape shape(instruction_);
-    for (int64_t row = 0; row < shape.src.lines; ++row) {
-      for_each_chunk(shape.src, row, [&](int64_t column, int64_t offset, int64_t bytes) {
-        convert(marks_[0] + row * shape.dst_stride + column / 4 * size_, marks_[1] + offset, 4, bytes / 4);
-      });
-    }
+    FixpipeShape(instruction_)
+        .for_each_stretch(kFractalRows, [&](int64_t to, int64_t from, int64_t column, int64_t count) {
+          convert(marks_[0] + to, marks_[1] + from, 4, count);
+          for (int64_t i = 0; instruction_.op == Op::FixpipeScaled && i < count; ++i) {
+            const Mark scale = first_mark(marks_[2] + (column + i) * 8, 8);
+            if (scale != kDefined) set_marks(marks_[0] + to + i * size_, size_, palette_.whole(scale));
+          }
+        });
   }
 
   const Instruction& instruction_;

@@ -26,6 +26,7 @@ class RecordingCore final : public device::Core {
 
   device::CoreId id() const override { return {3, CoreKind::Vector, 1}; }
   int blocks() const override { return 4; }
+  int64_t kept_elements() const override { return 0; }
   std::span<const uint64_t> tensor_addresses() const override { return kAddresses; }
   void issue(const Instruction& instruction) override { issued.push_back(instruction); }
   Scalar get_value(const Instruction& instruction) override {

@@ -19,6 +19,7 @@ class RecordingCore final : public device::Core {
 
   device::CoreId id() const override { return real_.id(); }
   int blocks() const override { return real_.blocks(); }
+  int64_t kept_elements() const override { return real_.kept_elements(); }
   std::span<const uint64_t> tensor_addresses() const override { return real_.tensor_addresses(); }
   void issue(const Instruction& instruction) override { issue_with(instruction, 0); }
   void issue_with(const Instruction& instruction, uint64_t undefined) override {
