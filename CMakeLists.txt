@@ -75,9 +75,22 @@ jumar_room(ascendc exec)
 target_include_directories(jumar_ascendc PUBLIC include)
 target_link_libraries(jumar_ascendc PUBLIC ${CMAKE_DL_LIBS})
 
+# What an operator's host code calls. A process that runs such code holds all of it, whatever it uses itself.
+jumar_room(op_host isa)
+target_include_directories(jumar_op_host PUBLIC include)
+target_compile_options(jumar_op_host PRIVATE $<$<CONFIG:Release>:-O0>)
+set(JUMAR_OP_HOST $<LINK_LIBRARY:WHOLE_ARCHIVE,jumar_op_host>)
+include(cmake/spellings.cmake)
+
+# The process that an operator's shape inference and tiling run in.
+add_executable(jumar-host src/op_worker/main.cpp src/op_worker/callbacks.cpp src/op_worker/describe.cpp)
+target_compile_options(jumar-host PRIVATE $<$<CONFIG:Release>:-O0>)
+target_link_libraries(jumar-host PRIVATE ${JUMAR_OP_HOST} ${CMAKE_DL_LIBS})
+set_target_properties(jumar-host PROPERTIES ENABLE_EXPORTS ON)
+
 # The process that native kernels run in. They find the run-time library among its symbols.
 add_executable(jumar-worker src/worker/main.cpp)
-target_link_libraries(jumar-worker PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,jumar_ascendc> Threads::Threads)
+target_link_libraries(jumar-worker PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,jumar_ascendc> ${JUMAR_OP_HOST} Threads::Threads)
 set_target_properties(jumar-worker PROPERTIES ENABLE_EXPORTS ON)
 
 set(JUMAR_CORE jumar_driver jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
@@ -94,9 +107,10 @@ if(SKBUILD)
   nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
   install(TARGETS _core LIBRARY DESTINATION jumar)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION jumar)
-  add_dependencies(_core_stub jumar-worker)
-  install(TARGETS jumar-worker RUNTIME DESTINATION jumar/libexec)
+  add_dependencies(_core_stub jumar-worker jumar-host)
+  install(TARGETS jumar-worker jumar-host RUNTIME DESTINATION jumar/libexec)
   install(DIRECTORY include DESTINATION jumar)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/spellings/ DESTINATION jumar/include)
   install(FILES src/isa/op.h DESTINATION jumar/include/isa)
 endif()
 

@@ -1,0 +1,41 @@
+# The vendor's headers go by many names. Each one here becomes a file in build/spellings that includes ours.
+
+# jumar_spell(HEADER NAMES... [UNDER FOLDERS...]): each name, bare and in each of the folders, stands for HEADER.
+function(jumar_spell header)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" UNDER)
+  foreach(name IN LISTS arg_UNPARSED_ARGUMENTS)
+    foreach(folder . ${arg_UNDER})
+      file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/spellings/${folder}/${name}.h CONTENT "#include \"${header}\"\n")
+    endforeach()
+  endforeach()
+endfunction()
+
+jumar_spell(jumar/op/definition.h
+  register/op_def register/op_def_registry register/op_impl_registry register/op_impl_kernel_registry
+  register/op_config_registry)
+jumar_spell(jumar/op/contexts.h
+  runtime/compute_node_info runtime/continuous_vector runtime/extended_kernel_context runtime/infer_datatype_context
+  runtime/infer_shape_context runtime/infer_shape_range_context runtime/runtime_attrs runtime/shape
+  runtime/storage_format runtime/storage_shape runtime/tensor runtime/tiling_context runtime/tiling_data
+  runtime/tiling_parse_context
+  UNDER exe_graph)
+jumar_spell(jumar/op/types.h
+  graph/ascend_string graph/ge_error_codes graph/operator graph/operator_reg graph/tensor graph/types
+  graph/utils/type_utils)
+jumar_spell(jumar/op/type_codes.h graph/c_types)
+jumar_spell(jumar/op/tiling_data.h register/tilingdata_base)
+jumar_spell(jumar/op/securec.h securec)
+jumar_spell(jumar/op/template_key.h tiling/template_argument UNDER ascendc/host_api utils)
+jumar_spell(tiling/platform/platform_ascendc.h
+  platform/platform_ascendc platform/platform_info platform/platform_infos_def platform/soc_spec
+  utils/tiling/platform/platform_ascendc)
+
+jumar_spell(jumar/op/slog.h
+  slog toolchain/slog dlog_pub alog_pub base/err_msg common/util/error_manager/error_manager UNDER experiment/metadef)
+jumar_spell(jumar/op/log.h log/log UNDER op_common)
+jumar_spell(jumar/op/log.h opdev/op_log UNDER aclnn)
+jumar_spell(jumar/op/utilities.h
+  util/const_util util/math_util util/opbase_export util/platform_util util/shape_util tiling_base_util
+  infershape_broadcast_util infershape_elewise_util
+  UNDER op_host op_common/op_host)
+jumar_spell(jumar/op/tiling_steps.h tiling_base_class UNDER op_host op_common/op_host)

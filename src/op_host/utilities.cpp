@@ -1,0 +1,127 @@
+#include <algorithm>
+
+#include "jumar/op/tiling_steps.h"
+#include "support/text.h"
+
+namespace Ops::Base {
+namespace {
+
+template <typename T>
+bool append_values(const gert::Tensor& tensor, gert::Shape& values) {
+  for (int64_t i = 0; i < tensor.GetShapeSize(); ++i) values.AppendDim(static_cast<int64_t>(tensor.GetData<T>()[i]));
+  return true;
+}
+
+}  // namespace
+
+std::string ToString(ge::DataType type) { return ge::TypeUtils::DataTypeToSerialString(type); }
+std::string ToString(ge::Format format) { return ge::TypeUtils::FormatToSerialString(format); }
+
+std::string ToString(const gert::Shape& shape) {
+  std::string text;
+  for (size_t i = 0; i < shape.GetDimNum(); ++i) text += jumar::cat(i == 0 ? "" : ", ", shape[i]);
+  return '[' + text + ']';
+}
+
+std::string ToString(const std::vector<const gert::Shape*>& shapes) {
+  return '[' + jumar::join(shapes, ", ", [](const gert::Shape* shape) { return ToString(*shape); }) + ']';
+}
+
+const gert::Shape& EnsureNotScalar(const gert::Shape& shape) {
+  static const gert::Shape one{1};
+  return shape.IsScalar() ? one : shape;
+}
+
+bool IsUnknownRank(const gert::Shape& shape) { return shape == gert::Shape{ge::UNKNOWN_DIM_NUM}; }
+void SetUnknownRank(gert::Shape& shape) { shape = {ge::UNKNOWN_DIM_NUM}; }
+
+bool IsUnknownShape(const gert::Shape& shape) {
+  return std::count(&shape[0], &shape[0] + shape.GetDimNum(), ge::UNKNOWN_DIM) > 0;
+}
+
+void SetUnknownShape(int64_t rank, gert::Shape& shape) {
+  shape.SetScalar();
+  for (int64_t i = 0; i < rank; ++i) shape.AppendDim(ge::UNKNOWN_DIM);
+}
+
+bool BroadcastShape(const gert::Shape* left, const gert::Shape* right, gert::Shape* result) {
+  if (left == nullptr || right == nullptr || result == nullptr) return false;
+  if (left->GetDimNum() < right->GetDimNum()) std::swap(left, right);
+  gert::Shape both = *left;
+  const size_t skipped = left->GetDimNum() - right->GetDimNum();
+  for (size_t i = 0; i < right->GetDimNum(); ++i) {
+    int64_t& extent = both[skipped + i];
+    if (extent == 1) extent = (*right)[i];
+    if ((*right)[i] == extent || (*right)[i] == 1) continue;
+    jumar::op::log(DLOG_ERROR, "", 0, "the shapes %s and %s do not broadcast", ToString(*left).c_str(),
+                   ToString(*right).c_str());
+    return false;
+  }
+  *result = both;
+  return true;
+}
+
+bool BroadcastShape(const std::vector<const gert::Shape*>& shapes, gert::Shape* result) {
+  gert::Shape all;
+  for (const gert::Shape* shape : shapes) {
+    if (!BroadcastShape(&all, shape, &all)) return false;
+  }
+  return BroadcastShape(&all, &all, result);
+}
+
+ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context) { return InferShape4Broadcast(context, 2); }
+
+ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context, size_t inputs) {
+  std::vector<const gert::Shape*> shapes(inputs);
+  for (size_t i = 0; i < inputs; ++i) shapes[i] = context->GetInputShape(i);
+  return BroadcastShape(shapes, context->GetOutputShape(0)) ? ge::GRAPH_SUCCESS : ge::GRAPH_FAILED;
+}
+
+ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context) {
+  const gert::Shape* input = context->GetInputShape(0);
+  if (input == nullptr) return ge::GRAPH_FAILED;
+  for (size_t i = 0; i < context->GetOutputsNum(); ++i) *context->GetOutputShape(i) = *input;
+  return ge::GRAPH_SUCCESS;
+}
+
+bool GetConstIntToShape(const gert::ExtendedKernelContext* context, int64_t index, gert::Shape& values) {
+  const gert::Tensor* tensor = context->GetInputTensor(index);
+  if (tensor == nullptr || tensor->GetAddr() == nullptr) return false;
+  values.SetScalar();
+  switch (tensor->GetDataType()) {
+    case ge::DT_INT32: return append_values<int32_t>(*tensor, values);
+    case ge::DT_UINT32: return append_values<uint32_t>(*tensor, values);
+    case ge::DT_INT64: return append_values<int64_t>(*tensor, values);
+    case ge::DT_UINT64: return append_values<uint64_t>(*tensor, values);
+    default: return false;
+  }
+}
+
+TilingBaseClass::TilingBaseClass(gert::TilingContext* context) : context_(context) {}
+TilingBaseClass::~TilingBaseClass() = default;
+void TilingBaseClass::Reset(gert::TilingContext* context) { context_ = context; }
+void TilingBaseClass::DumpTilingInfo() {}
+
+ge::graphStatus TilingBaseClass::DoTiling() {
+  using Self = TilingBaseClass;
+  const auto run = [&](std::initializer_list<ge::graphStatus (Self::*)()> steps) {
+    for (const auto step : steps) {
+      if (const ge::graphStatus status = (this->*step)(); status != ge::GRAPH_SUCCESS) return status;
+    }
+    return ge::GRAPH_SUCCESS;
+  };
+  ge::graphStatus status = run({&Self::GetShapeAttrsInfo, &Self::GetPlatformInfo});
+  if (status != ge::GRAPH_SUCCESS) return status;
+  if (!IsCapable()) return ge::GRAPH_PARAM_INVALID;
+  status = run({&Self::DoOpTiling, &Self::DoLibApiTiling, &Self::GetWorkspaceSize, &Self::PostTiling});
+  if (status != ge::GRAPH_SUCCESS) return status;
+  context_->SetTilingKey(GetTilingKey());
+  DumpTilingInfo();
+  return ge::GRAPH_SUCCESS;
+}
+
+uint32_t TilingBaseClass::CalcTschBlockDim(uint32_t slices, uint32_t cube_cores, uint32_t vector_cores) {
+  return cube_cores == 0 || cube_cores > vector_cores ? slices : CeilDiv(slices, vector_cores / cube_cores);
+}
+
+}  // namespace Ops::Base
