@@ -3,6 +3,7 @@
 #include <map>
 #include <span>
 #include <tuple>
+#include <utility>
 
 #include "passes/analysis/global_accesses.h"
 #include "passes/analysis/uses.h"

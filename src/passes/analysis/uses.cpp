@@ -70,7 +70,7 @@ void redirect(Stmt& stmt, const std::function<void(Region&)>& change) {
       if (expr.kind() != ExprKind::Load) return expr;
       Element element{expr->buffer, expr->args};
       move(element);
-      return load(element.buffer, expr.dtype(), std::move(element.indices));
+      return ir::load(element.buffer, expr.dtype(), std::move(element.indices));
     });
   });
   if (auto* store = stmt.as<Store>()) move(store->target);
