@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "passes/analysis/coverage.h"
 #include "passes/analysis/uses.h"
