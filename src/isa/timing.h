@@ -22,8 +22,8 @@ struct ChipTiming {
   double load_start, load_latency, load_a_rate, load_b_rate, load_table_rate, fixpipe_rate;
   // One core's transfers to and from GM.
   double transfer_start, ub_in_rate, ub_out_rate, l1_in_rate, l1_out_rate, hbm_core_rate;
-  double ub_row, l1_row, fixpipe_row, ub_straddle, l1_straddle;
-  double read_latency, write_latency, nd2nz_latency, hbm_latency, same_address, atomic_factor;
+  double ub_row, l1_row, fixpipe_row, hbm_row, partial_line;
+  double read_latency, write_latency, hbm_latency, same_address, atomic_factor;
   // What all cores share.
   double hbm_bandwidth, hbm_write_factor, l2_bandwidth, l2_usable;
 };

@@ -9,14 +9,20 @@ constexpr double kBytesPerUsAtOneGbPerSecond = 1e3;
 
 /// The figures of one path between GM and a core.
 struct Path {
-  double rate, row, straddle;
+  double rate, row;
 };
 
 Path path_of(const Work& work, const ChipTiming& k) {
-  if (work.src == Mem::L0C) return {k.fixpipe_rate, k.fixpipe_row, k.l1_straddle};
+  if (work.src == Mem::L0C) return {k.fixpipe_rate, k.fixpipe_row};
   const bool loads = work.src == Mem::GM;
-  if (work.core == CoreKind::Vector) return {loads ? k.ub_in_rate : k.ub_out_rate, k.ub_row, k.ub_straddle};
-  return {loads ? k.l1_in_rate : k.l1_out_rate, k.l1_row, k.l1_straddle};
+  if (work.core == CoreKind::Vector) return {loads ? k.ub_in_rate : k.ub_out_rate, k.ub_row};
+  return {loads ? k.l1_in_rate : k.l1_out_rate, k.l1_row};
+}
+
+/// A row that spans several lines of L2 holds each of them for a whole line's time. These are the bytes that it skips.
+double skipped_bytes(const Work& work) {
+  const auto rows = static_cast<double>(work.rows.count * work.rows.layers), lines = static_cast<double>(work.lines);
+  return std::clamp(lines / rows - 1, 0.0, 1.0) * (lines * kL2LineBytes - work.bytes);
 }
 
 }  // namespace
@@ -41,6 +47,8 @@ PipeTime Costs::on_chip(const Work& work) const {
 
 double Costs::vector_unit_cycles(const Work& work) const {
   const auto repeats = static_cast<double>(work.repeats), elements = static_cast<double>(work.elements);
+  // The vendor's library builds it from Adds that each wait for the last: one a block at first, then one a repeat.
+  if (work.op == Op::CreateVecIndex) return (repeats + kBlocksPerRepeat - 2) * (k_.vector_latency + 1);
   switch (spec_of(work.op).cost) {
     case CostClass::VectorHalfRate: return 2 * repeats;
     case CostClass::VectorMath: return repeats * kRepeatBytes / size_of(work.dtype) / k_.vector_math_rate;
@@ -107,22 +115,25 @@ TransferTime Costs::transfer(const Work& work, const Traffic& traffic, int rival
   const Path path = path_of(work, k_);
   const bool loads = work.src == Mem::GM;
   const auto bytes = static_cast<double>(work.bytes);
+  const auto rows = static_cast<double>(work.rows.count * work.rows.layers);
   const double missed = traffic.missed_share();
+  const double skipped = skipped_bytes(work) * k_.partial_line;
 
-  const double streaming = bytes * ((1 - missed) / path.rate + missed / std::min(path.rate, k_.hbm_core_rate));
-  const double aligned = std::max(streaming, work.rows.count * work.rows.layers * path.row);
-  const double misaligned = work.straddled_lines * path.straddle;
+  const double per_byte = (1 - missed) / path.rate + missed / std::min(path.rate, k_.hbm_core_rate);
+  const double streaming = bytes * per_byte;
+  const double aligned = std::max(streaming, rows * path.row) + missed * rows * k_.hbm_row;
+  const double misaligned = skipped * per_byte;
   const double shared = (aligned + misaligned) * rivals * k_.same_address;
-  const double latency =
-      !loads ? k_.write_latency
-             : k_.read_latency + missed * k_.hbm_latency + (work.op == Op::Nd2Nz ? k_.nd2nz_latency : 0);
+
+  const auto fetched = static_cast<double>(traffic.hbm_read_bytes);
+  const double hbm_read_bytes = std::max(fetched, std::min(fetched, bytes) * (1 + skipped / bytes));
   return {.own = {.occupancy = k_.transfer_start + aligned + misaligned + shared,
-                  .latency = latency,
+                  .latency = loads ? k_.read_latency + missed * k_.hbm_latency : k_.write_latency,
                   .startup = k_.transfer_start + aligned - streaming,
                   .misaligned = misaligned,
                   .shared = shared},
-          .l2 = bytes * (work.atomic ? k_.atomic_factor : 1) * l2_cycles_per_byte_,
-          .hbm = (traffic.hbm_read_bytes + traffic.hbm_written_bytes * k_.hbm_write_factor) * hbm_cycles_per_byte_};
+          .l2 = (bytes + skipped) * (work.atomic ? k_.atomic_factor : 1) * l2_cycles_per_byte_,
+          .hbm = (hbm_read_bytes + traffic.hbm_written_bytes * k_.hbm_write_factor) * hbm_cycles_per_byte_};
 }
 
 double Costs::memory_floor(double hbm_bytes, double gm_bytes) const {
