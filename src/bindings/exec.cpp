@@ -1,3 +1,4 @@
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -59,7 +60,14 @@ void bind_launch_types(nb::module_& module) {
       .def_rw("max_steps", &LaunchOptions::max_steps)
       .def_rw("timing_only", &LaunchOptions::timing_only)
       .def_rw("profile", &LaunchOptions::profile)
-      .def_rw("keep_trace", &LaunchOptions::keep_trace);
+      .def_rw("keep_trace", &LaunchOptions::keep_trace)
+      .def(
+          "until",
+          [](LaunchOptions copy, std::function<bool()> abandoned) {
+            copy.interrupted = std::move(abandoned);
+            return copy;
+          },
+          "abandoned"_a, "A copy whose launches stop once `abandoned()`: signals reach only the main thread.");
 
   nb::class_<LaunchResult>(module, "LaunchResult")
       .def_ro("diagnostics", &LaunchResult::diagnostics, nb::rv_policy::copy)

@@ -13,7 +13,8 @@ namespace jumar::bindings {
 inline LaunchResult launch_interruptibly(LaunchOptions options,
                                          const std::function<LaunchResult(const LaunchOptions&)>& launch) {
   std::optional<nb::python_error> raised;
-  options.interrupted = [&raised] {
+  options.interrupted = [&raised, abandoned = std::move(options.interrupted)] {
+    if (abandoned && abandoned()) return true;
     const nb::gil_scoped_acquire gil;
     if (!raised && PyErr_CheckSignals() != 0) raised.emplace();
     return raised.has_value();

@@ -156,6 +156,13 @@ void bind_timing(nb::module_& module) {
   module.def(
       "host_copy_us", [](const Chip& chip, int64_t bytes) { return host_copy_us(*chip.timing, bytes); }, "chip"_a,
       "bytes"_a);
+  module.def(
+      "least_call_us",
+      [](const Chip& chip, double read_bytes, double written_bytes, double multiplications, int element_bytes) {
+        const Costs costs(chip, *chip.timing);
+        return costs.to_us(costs.least_call(read_bytes, written_bytes, multiplications, element_bytes));
+      },
+      "chip"_a, "read_bytes"_a, "written_bytes"_a, "multiplications"_a, "element_bytes"_a);
 }
 
 }  // namespace jumar::bindings

@@ -138,6 +138,7 @@ class RunningCore final : public Core {
   Scalar execute(const Instruction& instruction, Pipe pipe, const Modes& modes, uint64_t undefined,
                  const Footprint* known = nullptr);
   Scalar skip(const Instruction& instruction, Pipe pipe, const Modes& modes, bool atomic);
+  void rely_on(const Operand& place, Access access);
   Bounds memory_of(const Operand& operand) const;
   bool place_operands(const Instruction& instruction, size_t first_span);
   bool place_stray_operand(const Instruction& instruction, int operand);

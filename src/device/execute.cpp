@@ -77,6 +77,7 @@ std::byte* RunningCore::expose(const Operand& place, uint32_t bytes, Access acce
   const Bounds memory = memory_of(place);
   const Span span{.address = place.address, .bytes = bytes, .access = access};
   if (!lies_within(span, memory.begin, memory.end)) return nullptr;
+  if (shared_->skipped != nullptr && !unwinding()) rely_on(place, access);
   if (place.mem != Mem::GM) {
     memories_[static_cast<int>(place.mem)]->touch(span, false);
   } else if (access != Access::Read && shared_->preserves_gm) {
@@ -258,22 +259,29 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
 /// In place of the rest of `execute`, in a run that computes nothing.
 Core::Scalar RunningCore::skip(const Instruction& instruction, Pipe pipe, const Modes& modes, bool atomic) {
   publish(&Observer::execute, Execution{instruction, pipe, spans_, data_, modes, 0, atomic, bounced_ != 0, strayed_});
-  SkippedValues& skipped = *shared_->skipped;
   const Operand& first = instruction.operands[0];
-  const bool reads = instruction.op == Op::GetValue;
+  if (instruction.op != Op::GetValue) {
+    if (first.mem == Mem::GM) rely_on(first, Access::Write);
+    return {};
+  }
+  if (first.mem != Mem::GM && shared_->launch.program.follows_scalars()) return {.undefined = kSkippedValue};
+  rely_on(first, Access::Read);
   Scalar value;
-  if (first.mem != Mem::GM) {
-    if (!reads) return value;
-    value.undefined = kSkippedValue;
-    if (!shared_->launch.program.follows_scalars()) skipped.note_need();
-  } else if (reads) {
-    skipped.note_scalar_read(shared_->gm.allocation_near(first.address));
-    std::memcpy(&value.bits, data_[0], size_of(first.dtype));
+  std::memcpy(&value.bits, data_[0], size_of(first.dtype));
+  return value;
+}
+
+/// In a run that computes nothing: stops it if this access makes a skipped value matter.
+void RunningCore::rely_on(const Operand& place, Access access) {
+  SkippedValues& skipped = *shared_->skipped;
+  if (place.mem != Mem::GM) {
+    skipped.note_need();
+  } else if (access == Access::Read) {
+    skipped.note_scalar_read(shared_->gm.allocation_near(place.address));
   } else {
-    skipped.note_store(shared_->gm.allocation_near(first.address));
+    skipped.note_store(shared_->gm.allocation_near(place.address));
   }
   if (skipped.needed()) suspend(Status::Stopped);
-  return value;
 }
 
 }  // namespace jumar::device

@@ -28,7 +28,8 @@ double skipped_bytes(const Work& work) {
 }  // namespace
 
 Costs::Costs(const Chip& chip, const ChipTiming& constants)
-    : k_(constants),
+    : chip_(chip),
+      k_(constants),
       cycles_per_us_(chip.clock_mhz),
       hbm_cycles_per_byte_(cycles_per_us_ / (k_.hbm_bandwidth * kBytesPerUsAtOneGbPerSecond)),
       l2_cycles_per_byte_(cycles_per_us_ / (k_.l2_bandwidth * kBytesPerUsAtOneGbPerSecond)),
@@ -138,6 +139,14 @@ TransferTime Costs::transfer(const Work& work, const Traffic& traffic, int rival
 
 double Costs::memory_floor(double hbm_bytes, double gm_bytes) const {
   return std::max(hbm_bytes * hbm_cycles_per_byte_, gm_bytes * l2_cycles_per_byte_);
+}
+
+double Costs::least_call(double read_bytes, double written_bytes, double multiplications, int element_bytes) const {
+  const double spilled_bytes = std::max(0.0, written_bytes - static_cast<double>(l2_lines_) * kL2LineBytes);
+  const double products = multiplications * element_bytes / (kFractalRows * kFractalBytes);
+  const double cube = products * (element_bytes >= 4 ? k_.mmad_float32 : 1) / chip_.cube_cores;
+  return launch(1) + dispatch(true) +
+         std::max(cube, memory_floor(read_bytes + spilled_bytes, read_bytes + written_bytes));
 }
 
 int Costs::queue_depth() const { return static_cast<int>(std::clamp(k_.queue_depth, 1.0, 1024.0)); }

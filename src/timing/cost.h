@@ -55,6 +55,9 @@ class Costs {
   /// The least time in which memory can serve so many bytes.
   double memory_floor(double hbm_bytes, double gm_bytes) const;
 
+  /// The least for one launch that reads and writes so many bytes, and multiplies elements of `element_bytes` so often.
+  double least_call(double read_bytes, double written_bytes, double multiplications, int element_bytes) const;
+
   int queue_depth() const;
   int64_t l2_lines() const { return l2_lines_; }
   double to_us(double cycles) const { return cycles / cycles_per_us_; }
@@ -66,6 +69,7 @@ class Costs {
   PipeTime control(const Work& work) const;
   double vector_unit_cycles(const Work& work) const;
 
+  const Chip& chip_;
   ChipTiming k_;
   double cycles_per_us_;
   double hbm_cycles_per_byte_, l2_cycles_per_byte_;

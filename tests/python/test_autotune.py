@@ -1,12 +1,16 @@
 """The autotuner, and the templates that feed it."""
 
 import math
+import sys
+import threading
+import time
 
 import jumar
 import pytest
 import tilelang
 import torch
 from host_kernels import racy_scale, scale
+from jumar._runtime.pool import LocalPool
 from tilelang import carver
 from tilelang.carver.anneal.policy import Annealparam, AnnealTemplate
 from tilelang.profiler import do_bench
@@ -14,17 +18,65 @@ from tilelang.profiler import do_bench
 LENGTH = 1 << 17
 
 
-def test_faulty_candidates_are_dropped_without_a_trace(session, capsys):
+def test_faulty_candidates_are_dropped_with_a_reason(session, capsys):
     references = []
-    good = {"tile": 4096, "factor": 2.0}
-    configs = [{"tile": 1 << 16, "factor": 2.0}, {"tile": 4096, "factor": 3.0}, {"tile": 32768, "factor": 2.0}, good]
+    configs = [{"tile": tile, "factor": factor} for tile, factor in ((65536, 2.0), (4096, 3.0), (8192, 2.0), (64, 2.0))]
     tuned = tilelang.autotune(configs, ref_prog=lambda x: references.append(x) or 2 * x)(scale)
     kernel = tuned(LENGTH)
-    assert kernel.get_tuner_result()["config"] == good
+    assert kernel.get_tuner_result()["config"] == configs[2]
     assert (len(session.launches), len(references)) == (3, 1)
-    assert (session.diagnostics, session.call_failed, capsys.readouterr().err) == ([], False, "")
+    assert (session.diagnostics, session.call_failed) == ([], False)
+    heading, overflows, is_wrong = capsys.readouterr().err.splitlines()
+    assert "dropped 2 of the 4" in heading
+    assert "65536" in overflows and "error[capacity]" in overflows
+    assert "3.0" in is_wrong and "differ from the reference" in is_wrong
     assert tuned(LENGTH) is kernel
     assert kernel(torch.ones(LENGTH)).eq(2).all()
+
+
+@pytest.mark.parametrize("options", [{"threads": 1}, {"threads": 3}, {"timing_only": True}])
+def test_the_least_estimate_wins_and_tuning_is_off_the_clock(new_session, capsys, options):
+    session = new_session(**options)
+    tiles = [64, 2048, 32768, 256]
+    kernel = tilelang.autotune([{"tile": tile} for tile in tiles], ref_prog=lambda x: 2 * x.cpu())(scale)(LENGTH)
+    estimates = [launch.estimated_us for launch in session.launches]
+    assert kernel.config == {"tile": tiles[estimates.index(min(estimates))]} != {"tile": 64}
+    assert kernel.latency == pytest.approx(min(estimates) / 1e3)
+    assert (session.device_us, session.host_copies, capsys.readouterr().err) == (0, [], "")
+
+
+def test_a_racy_candidate_is_dropped_though_it_is_the_fastest(capsys):
+    either = tilelang.jit(lambda tile, racy: None)
+    either._make = lambda tile, racy: (racy_scale if racy else scale)(LENGTH, tile)
+    assert tilelang.autotune([{"racy": True}, {"racy": False}])(either)(1024).config == {"racy": False}
+    assert "error[race]" in capsys.readouterr().err
+
+
+def test_a_terminal_is_shown_progress(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    tilelang.autotune([{"tile": 8}, {"tile": 16}])(scale)(128)
+    shown = capsys.readouterr().err
+    assert "tuning scale_program" in shown and "2/2" in shown
+
+
+def test_a_pool_runs_jobs_side_by_side_and_abandons_them_when_closed():
+    both = threading.Barrier(2, timeout=60)
+    assert list(LocalPool(2).run(lambda _, n=n: (both.wait(), n)[1] for n in range(6))) == list(range(6))
+
+    def endless(abandoned):
+        while not abandoned():
+            time.sleep(0.001)
+
+    results = LocalPool(2).run([lambda _: "first", endless])
+    assert next(results) == "first"
+    results.close()
+
+
+def test_an_abandoned_launch_stops():
+    kernel = scale(1 << 19, 8)
+    call = kernel.bind(kernel.prepare(), (torch.ones(1 << 19),), {})
+    assert not call.launch(lambda: True).completed
 
 
 def test_arguments_that_the_caller_gives_are_not_tuned(session):
@@ -80,5 +132,5 @@ def test_vector_hints_fit_the_unified_buffer():
 
 def test_do_bench_calls_once():
     calls = []
-    assert do_bench(lambda: calls.append(1), warmup=5, rep=10) >= 0
+    assert do_bench(lambda: calls.append(1), warmup=5, rep=10) == 0
     assert calls == [1]

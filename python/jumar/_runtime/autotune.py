@@ -1,34 +1,28 @@
-"""`tilelang.autotune`: compiles, runs and checks every candidate, and keeps the best of those that pass."""
+"""`tilelang.autotune`: compiles, runs and checks every candidate, and keeps the fastest of those that pass."""
 
+import contextlib
 import copy
+import dataclasses
 import functools
 import inspect
-import math
 import sys
-import time
-from collections.abc import Callable, Mapping, Sequence
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from jumar import _core
 from jumar._runtime.diagnostics import error_at_caller
 from jumar._runtime.jit import KernelFactory
-from jumar._runtime.kernel import JITKernel
-from jumar._runtime.profiler import TensorSupplyType, as_list, compare, copies
-from jumar._runtime.session import Launch, Session, current_session, using
+from jumar._runtime.kernel import Call, JITKernel
+from jumar._runtime.options import Options
+from jumar._runtime.pool import LocalPool, Pool, processors
+from jumar._runtime.profiler import TensorSupplyType, as_list, compare, copies, do_bench
+from jumar._runtime.session import Session, current_session, using
 
 __tracebackhide__ = True
 
 Config = Mapping[str, Any]
-
-
-def stand_in_cost(launch: Launch, chip: _core.Chip) -> float:
-    """Ranks tilings of one problem while there is no timing model; it is not a time.
-
-    The busiest core's share of the work, plus a little for each block that it has to start.
-    """
-    blocks = max(launch.blocks, 1)
-    return math.ceil(blocks / chip.cube_cores) * (1 / blocks + 0.002)
 
 
 @dataclass(frozen=True)
@@ -53,18 +47,34 @@ class Settings:
 class _Trial:
     config: Config
     session: Session
-    kernel: JITKernel | None = None  # None if the candidate was dropped
-    failure: Exception | None = None
+    kernel: JITKernel | None = None
+    failure: Exception | None = None  # why it was dropped
+    # Until it has been judged.
+    call: Call | None = None
+    expected: Any = None
+    result: _core.LaunchResult | None = None
+
+    def launch(self, abandoned: Callable[[], bool]) -> "_Trial":
+        """The job for a pool."""
+        try:
+            self.result = self.call.launch(abandoned) if self.call else None
+        except _core.DiagnosticError as failure:
+            self.failure = failure
+        return self
 
     def rank(self) -> tuple[bool, float]:
         """Under `--hazards warn` a candidate with a hazard survives, but any clean one beats it."""
         has_hazard = any(diagnostic.severity == "error" for diagnostic in self.session.diagnostics)
-        return has_hazard, stand_in_cost(self.session.launches[-1], self.session.chip)
+        return has_hazard, self.estimated_us()
+
+    def estimated_us(self) -> float:
+        return self.session.launches[-1].estimated_us or 0.0
 
     def why_dropped(self) -> str:
         if isinstance(self.failure, _core.DiagnosticError):
             return f"{self.config}: error[{self.failure.args[0].code}]: {self.failure.args[0].message}"
-        return f"{self.config}: {type(self.failure).__name__}: {self.failure}"
+        summary = str(self.failure).strip().partition("\n")[0]
+        return f"{self.config}: {type(self.failure).__name__}{': ' if summary else ''}{summary}"
 
 
 def _call_with_leading(function: Callable[..., Any], *args: Any) -> Any:
@@ -80,11 +90,15 @@ def _call_with_leading(function: Callable[..., Any], *args: Any) -> Any:
 
 
 class _Examiner:
-    """Runs candidates. Those with the same parameters share one set of inputs and one run of the reference."""
+    """Does all that calls the user's code, and so stays on the caller's thread: what comes before and after a launch.
 
-    def __init__(self, settings: Settings) -> None:
+    Candidates with the same parameters share one set of inputs and one run of the reference.
+    """
+
+    def __init__(self, settings: Settings, options: Options) -> None:
         self._settings = settings
-        self._checks = settings.ref_prog is not None and not settings.skip_check
+        self._options = options
+        self._checks = settings.ref_prog is not None and not settings.skip_check and not options.timing_only
         supply = settings.supply_prog
         self._inputs_follow_config = supply is not None and len(inspect.signature(supply).parameters) > 1
         self._params: object = None
@@ -92,7 +106,7 @@ class _Examiner:
         self._expected: Any = None
         self.reference_ms: float | None = None
 
-    def _prepare(self, kernel: JITKernel, config: Config) -> None:
+    def _supply(self, kernel: JITKernel, config: Config) -> None:
         settings = self._settings
         if kernel.input_params == self._params and settings.cache_input_tensors and not self._inputs_follow_config:
             return
@@ -101,43 +115,81 @@ class _Examiner:
             self._inputs = as_list(_call_with_leading(settings.supply_prog, kernel.input_params, config))
         else:
             self._inputs = kernel.get_profiler(settings.supply_type)._get_inputs()
-        if self._checks and settings.ref_prog:
-            started = time.perf_counter()
-            self._expected = settings.ref_prog(*copies(self._inputs))
-            self.reference_ms = (time.perf_counter() - started) * 1e3
+        if self._checks:
+            self.reference_ms = do_bench(functools.partial(self._run_reference, copies(self._inputs)))
 
-    def _check(self, actual: Any) -> None:
+    def _run_reference(self, inputs: list[Any]) -> None:
+        assert self._settings.ref_prog is not None
+        self._expected = self._settings.ref_prog(*inputs)
+
+    def _check(self, actual: Any, expected: Any) -> None:
         settings = self._settings
         if settings.manual_check_prog:
-            settings.manual_check_prog(as_list(actual), as_list(self._expected))
+            settings.manual_check_prog(as_list(actual), as_list(expected))
         else:
-            compare(actual, self._expected, settings.rtol, settings.atol, settings.max_mismatched_ratio)
+            compare(actual, expected, settings.rtol, settings.atol, settings.max_mismatched_ratio)
 
-    def examine(self, make: Callable[..., JITKernel], config: Config) -> _Trial:
-        session = Session(current_session().options, quiet=True)
+    def prepare(self, make: Callable[..., JITKernel], config: Config) -> _Trial:
+        trial = _Trial(config, Session(self._options, quiet=True))
         try:
-            with using(session):
-                kernel = make(**config)
+            with using(trial.session):
+                kernel = trial.kernel = make(**config)
         except Exception as failure:  # factories reject configurations with `assert`
-            return _Trial(config, session, failure=failure)
-        self._prepare(kernel, config)  # a fault in the user's reference is not the candidate's
+            trial.failure = failure
+            return trial
+        self._supply(kernel, config)  # a fault in the user's reference is not the candidate's
+        trial.expected = self._expected
         try:
-            with using(session):
-                actual = kernel(*copies(self._inputs))
-            if self._checks:
-                self._check(actual)
+            with using(trial.session):
+                trial.call = kernel.bind(kernel.prepare(), tuple(copies(self._inputs)), {})
+        except _core.DiagnosticError as failure:
+            trial.failure = failure
+        return trial
+
+    def judge(self, trial: _Trial) -> _Trial:
+        try:
+            if trial.kernel and trial.call and trial.result:
+                actual = trial.kernel.finish(trial.call, trial.result)
+                if self._checks:
+                    self._check(actual, trial.expected)
         except (_core.DiagnosticError, AssertionError) as failure:
-            return _Trial(config, session, failure=failure)
-        return _Trial(config, session, kernel)
+            traceback.clear_frames(failure.__traceback__)  # they hold its tensors
+            trial.failure = failure
+        trial.call = trial.expected = trial.result = None
+        return trial
 
 
-def _give_up(name: str, trials: list[_Trial]) -> Exception:
-    """The first candidate's own failure, in full, is the best lead."""
-    print(f"jumar: none of the {len(trials)} configurations of `{name}` works:", file=sys.stderr)
-    for trial in trials:
+@contextlib.contextmanager
+def _progress(name: str, total: int) -> Iterator[Callable[[], None]]:
+    """Gives a function that counts one candidate. Only a terminal is shown anything."""
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield functools.partial(bar.advance, bar.add_task(f"tuning {name}", total=total))
+
+
+def _try_all(name: str, prepared: Iterable[_Trial], total: int, examiner: _Examiner, pool: Pool) -> list[_Trial]:
+    trials = []
+    with _progress(name, total) as count_one, contextlib.closing(pool.run(it.launch for it in prepared)) as launched:
+        for trial in launched:
+            trials.append(examiner.judge(trial))
+            count_one()
+    return trials
+
+
+def _say_what_was_dropped(name: str, trials: list[_Trial]) -> None:
+    dropped = [trial for trial in trials if trial.failure is not None]
+    if len(dropped) == len(trials):
+        print(f"jumar: none of the {len(trials)} configurations of `{name}` works:", file=sys.stderr)
+    elif dropped:
+        print(f"jumar: dropped {len(dropped)} of the {len(trials)} configurations of `{name}`:", file=sys.stderr)
+    for trial in dropped:
         print(f"  {trial.why_dropped()}", file=sys.stderr)
-    assert trials[0].failure is not None
-    return trials[0].failure
 
 
 def _tune(factory: Callable[..., JITKernel], settings: Settings, /, *args: Any, **kwargs: Any) -> JITKernel:
@@ -156,18 +208,23 @@ def _tune(factory: Callable[..., JITKernel], settings: Settings, /, *args: Any, 
     remaining = [{key: value for key, value in config.items() if key not in given} for config in configs]
     candidates = [config for index, config in enumerate(remaining) if config not in remaining[:index]]
 
-    examiner = _Examiner(settings)
-    session, trials = current_session(), []
-    for config in candidates:
-        trials.append(examiner.examine(functools.partial(factory, *args, **kwargs), config))
-        session.launches += trials[-1].session.launches
-    best = min((trial for trial in trials if trial.kernel), key=_Trial.rank, default=None)
+    session = current_session()
+    threads = session.options.threads or processors()
+    workers = min(threads, len(candidates))
+    examiner = _Examiner(settings, dataclasses.replace(session.options, threads=threads // workers))
+    prepared = (examiner.prepare(functools.partial(factory, *args, **kwargs), config) for config in candidates)
+    with session.off_the_clock():
+        trials = _try_all(name, prepared, len(candidates), examiner, LocalPool(workers))
+    session.launches += [launch for trial in trials for launch in trial.session.launches]
+    _say_what_was_dropped(name, trials)
+    best = min((trial for trial in trials if trial.failure is None), key=_Trial.rank, default=None)
     if best is None or best.kernel is None:
-        raise _give_up(name, trials)
+        assert trials[0].failure is not None
+        raise trials[0].failure  # in full, it is the best lead
     session.record(best.session.diagnostics)
     kernel = copy.copy(best.kernel)  # the factory's own stays untuned
     kernel.config, kernel.ref_latency = dict(best.config), examiner.reference_ms
-    kernel.latency = best.session.launches[-1].wall_ms
+    kernel.latency = best.estimated_us() / 1e3
     return kernel
 
 

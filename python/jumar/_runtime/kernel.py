@@ -1,7 +1,7 @@
 """The object that `tilelang.compile` returns: a function of tensors."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,8 +34,30 @@ class _Compiled:
     milliseconds: float
 
 
+@dataclass
+class Call:
+    """A kernel with its arguments bound. `launch` may run on any thread, and touches nothing but the tensors."""
+
+    compiled: _Compiled
+    arguments: Arguments
+    binding: _core.Binding
+    tensors: list[torch.Tensor]
+    outputs: list[torch.Tensor]
+    addresses: list[int]
+    wall_ms: float = 0.0
+
+    def launch(self, abandoned: Callable[[], bool] | None = None) -> _core.LaunchResult:
+        options = self.compiled.launch_options
+        started = time.perf_counter()
+        result = self.compiled.door.launch(
+            self.binding, self.addresses, options.until(abandoned) if abandoned else options
+        )
+        self.wall_ms = _milliseconds_since(started)
+        return result
+
+
 class JITKernel:
-    # Set by `autotune`. The times are the host's, in milliseconds.
+    # Set by `autotune`. The times are estimates for the chip, in milliseconds.
     config: dict[str, Any] | None = None
     latency: float | None = None
     ref_latency: float | None = None
@@ -86,38 +108,41 @@ class JITKernel:
         compiled = self.prepare()
         session = compiled.session
         try:
-            with session.recording_errors(), torch._C.DisableTorchFunction():
-                outputs = self._run(compiled, args, kwargs)
+            with session.recording_errors():
+                call = self.bind(compiled, args, kwargs)
+                return self.finish(call, call.launch())
         except _core.DiagnosticError:
             session.call_failed |= session.options.hazards == "error"
             raise
-        if len(outputs) == 1:
-            return outputs[0]
-        return None if not outputs and self._without_outputs_gives_none else outputs
 
-    def _run(self, compiled: _Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[torch.Tensor]:
-        session = compiled.session
+    def bind(self, compiled: _Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         if kwargs:
             raise error_at_caller(
                 "bad-argument",
                 f"kernel `{self._name}` takes no keyword arguments, but was given `{next(iter(kwargs))}`",
                 f"pass them by position: ({', '.join(param.name for param in self.input_params)})",
             )
-        arguments = Arguments(args)
-        try:
-            binding = compiled.executable.bind(arguments.described)
-        except _core.DiagnosticError as error:
-            raise _core.DiagnosticError(at_caller(error.args[0])) from None
-        if faults := binding.diagnostics + arguments.faults:
-            session.judge([at_caller(fault) for fault in faults])
-        tensors, outputs = arguments.complete(binding)
+        with torch._C.DisableTorchFunction():
+            arguments = Arguments(args)
+            try:
+                binding = compiled.executable.bind(arguments.described)
+            except _core.DiagnosticError as error:
+                raise _core.DiagnosticError(at_caller(error.args[0])) from None
+            if faults := binding.diagnostics + arguments.faults:
+                compiled.session.judge([at_caller(fault) for fault in faults])
+            tensors, outputs = arguments.complete(binding)
+            return Call(compiled, arguments, binding, tensors, outputs, [tensor.data_ptr() for tensor in tensors])
 
-        started = time.perf_counter()
-        result = compiled.door.launch(binding, [tensor.data_ptr() for tensor in tensors], compiled.launch_options)
-        wall_ms = _milliseconds_since(started)
-        arguments.write_back()
-        session.launched(self._name, binding.blocks, result, compile_ms=compiled.milliseconds, wall_ms=wall_ms)
-        return outputs
+    def finish(self, call: Call, result: _core.LaunchResult) -> Any:
+        """Hands the launch to its session, and gives what a call of the kernel returns."""
+        with torch._C.DisableTorchFunction():
+            call.arguments.write_back()
+        call.compiled.session.launched(
+            self._name, call.binding.blocks, result, compile_ms=call.compiled.milliseconds, wall_ms=call.wall_ms
+        )
+        if len(call.outputs) == 1:
+            return call.outputs[0]
+        return None if not call.outputs and self._without_outputs_gives_none else call.outputs
 
     def get_kernel_source(self) -> str:
         return emit_source(self.prepare().lowered)

@@ -1,7 +1,6 @@
-"""Inputs for a kernel, comparison with a reference, and timing. Every time here is the host's, not the chip's."""
+"""Inputs for a kernel, comparison with a reference, and timing. Every time here is an estimate for the chip."""
 
 import enum
-import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ import torch
 
 from jumar._runtime.arguments import KernelParam
 from jumar._runtime.diagnostics import error_at_caller
+from jumar._runtime.session import current_session
 
 if TYPE_CHECKING:
     from jumar._runtime.kernel import JITKernel
@@ -27,10 +27,12 @@ class TensorSupplyType(enum.Enum):
 
 
 def do_bench(fn: Callable[[], object], *_: object, quantiles: Sequence[float] | None = None, **__: object) -> Any:
-    """Milliseconds that one call of `fn` takes on the host. Repeating it would say no more about the chip."""
-    started = time.perf_counter()
-    fn()
-    milliseconds = (time.perf_counter() - started) * 1e3
+    """Estimated milliseconds of the device's for one call of `fn`. Repeating it would give the same."""
+    session = current_session()
+    started = session.device_us
+    with session.timing_pytorch():
+        fn()
+    milliseconds = (session.device_us - started) / 1e3
     return [milliseconds] * len(quantiles) if quantiles and len(quantiles) > 1 else milliseconds
 
 

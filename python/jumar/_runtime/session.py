@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from jumar import _core
-from jumar._runtime.diagnostics import is_silenced, show
+from jumar._runtime.diagnostics import caller_label, is_silenced, show
 from jumar._runtime.options import Options
 
 __tracebackhide__ = True  # pytest leaves these frames out
@@ -22,6 +22,19 @@ class Launch:
     wall_ms: float
 
 
+@dataclass(slots=True)
+class HostCopies:
+    """Copies in one direction that one line made one after another, with no launch between them."""
+
+    to_device: bool
+    file: str
+    line: int
+    launches_before: int
+    count: int = 0
+    bytes: int = 0
+    estimated_us: float = 0.0
+
+
 def _places(diagnostic: _core.Diagnostic) -> Hashable:
     """What makes two diagnostics one fault, though their numbers differ from launch to launch."""
     places = tuple((label.loc.file, label.loc.line, label.loc.column) for label in diagnostic.labels)
@@ -32,6 +45,8 @@ class Session:
     def __init__(self, options: Options | None = None, *, quiet: bool = False) -> None:
         self.configure(options or Options())
         self.launches: list[Launch] = []
+        self.host_copies: list[HostCopies] = []
+        self.times_pytorch = False  # whether PyTorch's operations on `npu` count towards `device_us`
         self.device_us = 0.0  # the device's clock: the estimates of all that it has done so far
         self.diagnostics: list[_core.Diagnostic] = []
         self.call_failed = False  # a kernel call raised in `error` mode, whether or not the script caught it
@@ -61,6 +76,36 @@ class Session:
             sys.stdout.write(printed)
         if (found := result.diagnostics) or not result.completed:
             self.judge(found, completed=result.completed)
+
+    def copied(self, to_device: bool, byte_count: int) -> None:
+        """Takes every copy between the host and the device."""
+        loc = caller_label().loc
+        origin = (to_device, loc.file, loc.line, len(self.launches))
+        last = self.host_copies[-1] if self.host_copies else None
+        if last is None or (last.to_device, last.file, last.line, last.launches_before) != origin:
+            self.host_copies.append(last := HostCopies(*origin))
+        estimated_us = _core.host_copy_us(self.chip, byte_count)
+        last.count += 1
+        last.bytes += byte_count
+        last.estimated_us += estimated_us
+        self.device_us += estimated_us
+
+    @contextlib.contextmanager
+    def timing_pytorch(self, timed: bool = True) -> Iterator[None]:
+        outer, self.times_pytorch = self.times_pytorch, timed
+        try:
+            yield
+        finally:
+            self.times_pytorch = outer
+
+    @contextlib.contextmanager
+    def off_the_clock(self) -> Iterator[None]:
+        """What the device does meanwhile is not the program's own work, and leaves no trace in its times."""
+        device_us, host_copies, self.host_copies = self.device_us, self.host_copies, []
+        try:
+            yield
+        finally:
+            self.device_us, self.host_copies = device_us, host_copies
 
     def record(self, diagnostics: Iterable[_core.Diagnostic]) -> None:
         """Keeps and prints those that no earlier batch had."""

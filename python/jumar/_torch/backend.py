@@ -10,7 +10,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 from jumar._torch import npu, operators
 from jumar._torch.mode import NpuMode
-from jumar._torch.placement import MARK, is_on_npu, names_npu
+from jumar._torch.placement import MARK, is_on_npu, names_npu, place_on_npu
 
 
 def _tensor_to_npu(tensor: torch.Tensor, device: object = None, non_blocking: bool = False, **kwargs: Any) -> Any:
@@ -30,6 +30,12 @@ def _cover_new_threads(mode: NpuMode) -> None:
                 torch._C._pop_torch_function_stack()
 
     threading.Thread._bootstrap_inner = bootstrap_in_mode  # type: ignore[attr-defined]
+
+
+def _as_if_from_npu(gradient: Any) -> Any:
+    """Unlike `.npu()`, this is not charged as a copy from the host: a card would have computed it."""
+    is_unmarked = isinstance(gradient, torch.Tensor) and not is_on_npu(gradient)
+    return place_on_npu(gradient.clone()) if is_unmarked else gradient
 
 
 def _cover_backward(mode: NpuMode) -> None:
@@ -52,7 +58,7 @@ def _cover_backward(mode: NpuMode) -> None:
 
     def apply_to_placed_gradients(node: Any, *gradients: Any) -> Any:
         if getattr(running, "on_npu", False):
-            gradients = tuple(g.to("npu") if isinstance(g, torch.Tensor) else g for g in gradients)
+            gradients = tuple(map(_as_if_from_npu, gradients))
         return apply(node, *gradients)  # type: ignore[no-untyped-call]
 
     torch.autograd._engine_run_backward = run_backward_in_mode  # type: ignore[attr-defined,assignment]

@@ -10,6 +10,8 @@ from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 from torch.utils import _device
 
+from jumar._runtime.session import current_session
+from jumar._torch.charges import MAY_CROSS, charge
 from jumar._torch.placement import MARK, is_on_npu, names_npu, place_on_npu, storage_of
 from jumar._torch.widening import PRODUCTS, widened
 
@@ -174,7 +176,11 @@ class NpuMode(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Args = (), kwargs: Kwargs | None = None) -> Any:
         kwargs = kwargs or {}
         if handler := self._handlers.get(func):
-            return handler(func, args, kwargs)
-        if kwargs.get("device") is not None:
-            return _call_with_device(func, args, kwargs)
-        return _inherit(func(*args, **kwargs), args, kwargs)
+            result = handler(func, args, kwargs)
+        elif kwargs.get("device") is not None:
+            result = _call_with_device(func, args, kwargs)
+        else:
+            result = _inherit(func(*args, **kwargs), args, kwargs)
+        if func in MAY_CROSS or current_session().times_pytorch:
+            charge(func, args, kwargs, result)
+        return result

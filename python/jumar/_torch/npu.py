@@ -1,7 +1,6 @@
 """`torch.npu`: one virtual card, on which every launch has finished by the time it returns."""
 
 import contextlib
-import time
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -86,21 +85,23 @@ def set_rng_state(new_state: torch.Tensor, device: object = None) -> None:
 
 
 class Event:
-    """Measures the host's time, not the chip's."""
+    """Reads the device's clock, which advances by estimates."""
 
     def __init__(self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> None:
-        self._seconds: float | None = None
+        self._us: float | None = None
 
     def record(self, stream: object = None) -> None:
-        self._seconds = time.perf_counter()
+        session = current_session()
+        session.times_pytorch = True  # nothing says when the last event has been recorded
+        self._us = session.device_us
 
     def query(self) -> bool:
         return True
 
     def elapsed_time(self, end_event: "Event") -> float:
-        if self._seconds is None or end_event._seconds is None:
+        if self._us is None or end_event._us is None:
             raise RuntimeError("record both events before asking for the time between them")
-        return (end_event._seconds - self._seconds) * 1e3
+        return (end_event._us - self._us) / 1e3
 
     synchronize = wait = _nothing_to_do
 

@@ -3,6 +3,7 @@
 They compute in float32 and round once. Being compositions of differentiable operations, they have gradients.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn, TypeVar
@@ -13,13 +14,14 @@ from torch.nn import functional
 
 from jumar._runtime.diagnostics import error_at_caller
 from jumar._runtime.session import current_session
+from jumar._torch.charges import call_as_one
 
 OPERATORS: dict[str, Callable[..., Any]] = {}
 _Operator = TypeVar("_Operator", bound=Callable[..., Any])
 
 
 def _operator(function: _Operator) -> _Operator:
-    OPERATORS[function.__name__] = function
+    OPERATORS[function.__name__] = functools.wraps(function)(functools.partial(call_as_one, function))
     return function
 
 

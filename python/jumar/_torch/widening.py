@@ -32,12 +32,12 @@ PRODUCTS = (
 )
 
 
-def _tensors(values: Iterable[Any]) -> Iterator[Tensor]:
+def tensors_in(values: Iterable[Any]) -> Iterator[Tensor]:
     for value in values:
         if isinstance(value, Tensor):
             yield value
         elif type(value) in (list, tuple):
-            yield from _tensors(value)
+            yield from tensors_in(value)
 
 
 def _convert(value: Any, narrow: torch.dtype, wide: torch.dtype) -> Any:
@@ -79,7 +79,7 @@ def widened(func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, A
         common = torch.promote_types(args[0].dtype, args[1].dtype)
         return func(args[0].to(common), args[1].to(common)).to(args[0].dtype)
     inputs = {name: value for name, value in kwargs.items() if name not in ("out", "out_dtype")}
-    operands = list(_tensors((*args, *inputs.values())))
+    operands = list(tensors_in((*args, *inputs.values())))
     wide = _wide_type(func, operands) if operands else None
     if wide is None:
         return func(*args, **kwargs)
