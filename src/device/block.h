@@ -67,7 +67,7 @@ class RunningCore final : public Core {
   void issue(const Instruction& instruction) override { issue_with(instruction, 0); }
   void issue_with(const Instruction& instruction, uint64_t undefined) override;
   Scalar get_value(const Instruction& instruction) override;
-  int64_t kept_elements() const override { return kept_elements_; }
+  int64_t kept_elements() const override;
   void undefined_use(uint64_t undefined, std::string_view use, Site site, const Trips& trips) override;
   void count_steps(int64_t steps, Site site) override {
     fuel_ -= steps;
@@ -172,7 +172,7 @@ class RunningCore final : public Core {
   int64_t fuel_ = 0;        ///< Steps until the next pause.
   int64_t steps_left_ = 0;  ///< After that.
   Modes modes_;
-  int64_t kept_elements_ = 0;
+  std::optional<int64_t> kept_elements_;  ///< None if counting them was skipped.
   SpinDetector spin_;
   std::string output_;
 

@@ -34,6 +34,7 @@ void RunningCore::begin(Shared& shared, int block, int slot) {
   fuel_ = std::min(kStepsPerPause - 1, shared.launch.max_steps) + 1;
   steps_left_ = shared.launch.max_steps - (fuel_ - 1);
   modes_ = {};
+  kept_elements_ = 0;
   spin_.reset();
   output_.clear();
   for (std::optional<LocalMemory>& memory : memories_) {
@@ -163,11 +164,18 @@ Core::Scalar RunningCore::get_value(const Instruction& instruction) {
   return value;
 }
 
+int64_t RunningCore::kept_elements() const {
+  if (kept_elements_) return *kept_elements_;
+  shared_->skipped->note_need();
+  return 0;
+}
+
 void RunningCore::note_read(const Instruction& instruction, const Operand& source, uint64_t bits) {
   if (!spin_.spins_at(instruction, source, bits)) return;
   for (const Site site : spin_.polls()) {
     if (std::find(block_.polls.begin(), block_.polls.end(), site) == block_.polls.end()) block_.polls.push_back(site);
   }
+  publish(&Observer::spinning);
   suspend(Status::Spinning);
 }
 

@@ -259,6 +259,8 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
 /// In place of the rest of `execute`, in a run that computes nothing.
 Core::Scalar RunningCore::skip(const Instruction& instruction, Pipe pipe, const Modes& modes, bool atomic) {
   publish(&Observer::execute, Execution{instruction, pipe, spans_, data_, modes, 0, atomic, bounced_ != 0, strayed_});
+  if (instruction.op == Op::GatherMask) kept_elements_ = device::kept_elements(instruction, data_);
+  if (instruction.op == Op::GatherMaskBits) kept_elements_.reset();
   const Operand& first = instruction.operands[0];
   if (instruction.op != Op::GetValue) {
     if (first.mem == Mem::GM) rely_on(first, Access::Write);

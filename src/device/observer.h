@@ -135,6 +135,8 @@ class Observer {
   /// After it has, if it writes GM.
   virtual void stored(const CoreView& /*core*/, const Execution& /*execution*/) {}
   virtual void control(const CoreView& /*core*/, const Control& /*control*/) {}
+  /// The core has gone round a polling loop many times to no effect, and now lets others run.
+  virtual void spinning(const CoreView& /*core*/) {}
 
   /// After `execute` of a GetValue: a handle for `Core::Scalar::undefined`, or 0.
   virtual uint64_t undefined_value(const CoreView& /*core*/, const Execution& /*execution*/) { return 0; }

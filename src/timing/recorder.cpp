@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "device/spin_detector.h"
+#include "timing/unit_flags.h"
 #include "timing/usage.h"
 
 namespace jumar::timing {
@@ -17,6 +19,15 @@ Layout layout_of(const device::LaunchView& launch) {
     layout.regions.push_back({allocation.address, allocation.bytes});
   }
   return layout;
+}
+
+/// If `steps` ends in one sequence `at_least` times over, the length of all those times but the first.
+size_t repeated_tail(const std::vector<WorkId>& steps, size_t at_least) {
+  for (size_t period = 1; period * at_least <= steps.size(); ++period) {
+    const size_t alike = std::mismatch(steps.rbegin() + period, steps.rend(), steps.rbegin()).second - steps.rbegin();
+    if (alike >= period * at_least) return alike / period * period;
+  }
+  return 0;
 }
 
 /// The lines in a scalar unit's data cache, as if it were direct-mapped.
@@ -86,6 +97,7 @@ struct alignas(64) Recorder::CoreNotes {
   std::vector<Visit> visits;
   std::vector<uint64_t> signals;
   DataCache cache;
+  UnitFlags unit_flags;
   std::unique_ptr<UsageRecorder> usage;
 };
 
@@ -108,11 +120,23 @@ Recorder::Memo& Recorder::memo_of(const device::CoreView& core) { return memos_[
 WorkId Recorder::intern(const Work& work) {
   const std::scoped_lock lock(mutex_);
   const auto [entry, is_new] = work_ids_.try_emplace(work, work_ids_.size());
-  if (is_new) new_works_.push_back(work);
+  if (is_new) works_.push_back(work);
   return entry->second;
 }
 
 void Recorder::execute(const device::CoreView& core, const device::Execution& execution) {
+  if ((execution.pipe != Pipe::M && execution.pipe != Pipe::FIX) ||
+      unit_flag_of(execution.instruction) == UnitFlag::Off) [[likely]] {
+    return add_instruction(core, execution);
+  }
+  CoreNotes& notes = cores_[core.state_index()];
+  const auto [before, after] = notes.unit_flags.stand_ins(execution);
+  for (const Work& flag : before) notes.steps.push_back(intern(flag));
+  add_instruction(core, execution);
+  for (const Work& flag : after) notes.steps.push_back(intern(flag));
+}
+
+void Recorder::add_instruction(const device::CoreView& core, const device::Execution& execution) {
   CoreNotes& notes = cores_[core.state_index()];
   const Instruction& instruction = execution.instruction;
   const Operand& first = instruction.operands[0];
@@ -133,6 +157,17 @@ void Recorder::control(const device::CoreView& core, const device::Control& cont
   const Op op = control.instruction.op;
   if (op == Op::CrossCoreSetFlag || op == Op::CrossCoreWaitFlag) notes.signals.push_back(control.signal.id);
   if (op == Op::CleanDataCache) notes.cache.clear();
+}
+
+/// How long a core spins here says nothing of the chip, so all but one trip of its loop are forgotten.
+void Recorder::spinning(const device::CoreView& core) {
+  CoreNotes& notes = cores_[core.state_index()];
+  const size_t kept = notes.steps.size() - repeated_tail(notes.steps, device::SpinDetector::kPeriodsPerYield / 2);
+  const std::scoped_lock lock(mutex_);
+  for (; notes.steps.size() > kept; notes.steps.pop_back()) {
+    if (works_[notes.steps.back()].moves_gm()) notes.visits.pop_back();
+  }
+  if (notes.usage) notes.usage->forget_from(kept);
 }
 
 void Recorder::begin_block(const device::BlockView& block) {
@@ -159,6 +194,7 @@ void Recorder::end_block(const device::BlockView& block) {
     notes.visits.clear();
     notes.signals.clear();
     notes.cache.clear();
+    notes.unit_flags.clear();
   }
 }
 
@@ -169,7 +205,7 @@ void Recorder::replay_ended_rounds() {
     std::vector<Work> works;
     {
       const std::scoped_lock lock(mutex_);
-      works.swap(new_works_);
+      works.assign(works_.begin() + std::exchange(replayed_works_, works_.size()), works_.end());
       for (BlockTrace& block : round) block = std::move(traces_.extract(traces_.begin()).mapped());
     }
     if (options_.keep_trace) {

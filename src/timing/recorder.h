@@ -34,12 +34,14 @@ class Recorder final : public device::Observer {
   void end_round(int first, int count) override { ended_blocks_ = first + count; }
   void execute(const device::CoreView& core, const device::Execution& execution) override;
   void control(const device::CoreView& core, const device::Control& control) override;
+  void spinning(const device::CoreView& core) override;
 
  private:
   class Memo;
   struct CoreNotes;
 
   Memo& memo_of(const device::CoreView& core);
+  void add_instruction(const device::CoreView& core, const device::Execution& execution);
   WorkId intern(const Work& work);
   void replay_ended_rounds();
 
@@ -52,7 +54,8 @@ class Recorder final : public device::Observer {
 
   std::mutex mutex_;  ///< Guards this group.
   std::map<Work, WorkId> work_ids_;
-  std::vector<Work> new_works_;  ///< That the replay has not had.
+  std::vector<Work> works_;
+  size_t replayed_works_ = 0;
   std::map<int, BlockTrace> traces_;
   std::array<std::shared_ptr<const std::vector<WorkId>>, device::kCoresPerBlock> last_steps_;
 

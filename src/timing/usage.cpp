@@ -28,13 +28,12 @@ int64_t set_bits(uint64_t* words, uint64_t begin, uint64_t end) {
 
 void UsageRecorder::add(const device::Execution& execution, uint32_t step, WorkId work) {
   const Instruction& instruction = execution.instruction;
+  // Its bytes depend on data, which a timing-only run lacks.
+  const int indirect = !device::is_indirect(instruction.op) ? -1 : instruction.op == Op::GatherMaskBits ? 0 : 1;
   for (const bool writes : {false, true}) {
     int last_operand = -1;
     for (const device::Span& span : execution.footprint) {
-      // What a gather reads depends on data, which a timing-only run lacks.
-      if ((span.access == Access::Write) != writes || (device::is_indirect(instruction.op) && span.operand == 1)) {
-        continue;
-      }
+      if ((span.access == Access::Write) != writes || span.operand == indirect) continue;
       const Mem mem = instruction.operands[span.operand].mem;
       if (mem != Mem::GM) {
         add_touch(span, mem, step, std::exchange(last_operand, span.operand) == span.operand);
@@ -71,6 +70,10 @@ void UsageRecorder::add_touch(const device::Span& span, Mem mem, uint32_t step, 
   Usage::Touch& touch = usage_.touches.back();
   touch.begin = std::min(touch.begin, begin);
   touch.end = std::max(touch.end, end);
+}
+
+void UsageRecorder::forget_from(uint32_t step) {
+  std::erase_if(usage_.touches, [&](const Usage::Touch& touch) { return touch.step >= step; });
 }
 
 Usage UsageRecorder::finish() && { return std::move(usage_); }

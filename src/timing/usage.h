@@ -30,6 +30,7 @@ struct Usage {
 class UsageRecorder {
  public:
   void add(const device::Execution& execution, uint32_t step, WorkId work);
+  void forget_from(uint32_t step);
   Usage finish() &&;
 
  private:

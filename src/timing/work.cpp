@@ -34,6 +34,11 @@ void add_lanes(const Instruction& instruction, Work& work) {
   if (lanes.repeats == 0) return;
   work.repeats = lanes.repeats;
   work.elements = (lanes.repeats - 1) * count_lanes(lanes.mask) + count_lanes(lanes.last_mask);
+  if (spec_of(instruction.op).form == Form::GatherMask) {
+    const device::GatherPattern pattern(instruction);
+    work.elements = pattern.repeats * pattern.elements;
+    work.repeats = pattern.repeats * ceil_div(pattern.elements, lanes.per_repeat);
+  }
   work.bytes = work.elements * (kRepeatBytes / lanes.per_repeat);
   work.flops = work.elements * flops_per_lane(instruction.op);
   const Conflicts conflicts = conflicts_of(lanes, Placement(instruction));
@@ -46,6 +51,7 @@ void add_product(const Instruction& instruction, Work& work) {
   work.repeats =
       ceil_div(shape.m, kFractalRows) * ceil_div(shape.n, kFractalRows) * ceil_div(shape.a.line_bytes, kBlockBytes);
   work.flops = 2 * shape.m * shape.n * shape.k;
+  work.hf32 = instruction.choice<Hf32>(mmad::kHf32) != Hf32::Off;
 }
 
 /// The bytes that the instruction writes, or for a transfer those that it touches in GM.
@@ -143,7 +149,8 @@ Work work_of(const Instruction& instruction, const Circumstances& circumstances)
     add_product(instruction, work);
   } else if (work.pipe != Pipe::V) {
     add_bytes(instruction, gm_operand(instruction, work.pipe), work);
-  } else if (spec.cost == CostClass::Transfer || spec.cost == CostClass::VectorSort || spec.op == Op::Transpose) {
+  } else if (spec.cost == CostClass::Transfer || spec.cost == CostClass::VectorSort ||
+             spec.form == Form::Transpose || spec.form == Form::TransposeLists) {
     add_records(instruction, work);
   } else {
     add_lanes(instruction, work);

@@ -39,6 +39,8 @@ struct Work {
   int64_t elements = 0;  ///< Of a vector instruction, its active lanes or sorted records.
   int64_t repeats = 0;   ///< Of an Mmad, its products of two fractals.
 
+  bool hf32 = false;
+
   // Vector instructions: see banks.h.
   int64_t group_conflicts = 0;
   int64_t bank_conflicts = 0;

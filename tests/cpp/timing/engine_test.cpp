@@ -105,6 +105,44 @@ TEST_F(Engine, SyncAllWaitsForTheSlowestBlock) {
               4 * k.issue);
 }
 
+TEST_F(Engine, UnitFlagsLetFixpipeOverlapItsMmad) {
+  const auto product = [&](UnitFlag unit_flag, bool flags) {
+    const Body body = [&](Script& s) {
+      const Buffer c = buffer(Mem::L0C, 0, 64 * kKiB), a = buffer(Mem::L0A, 0, 64 * kKiB);
+      const std::pair<int, int64_t> unit{mmad::kUnitFlag, static_cast<int>(unit_flag)};
+      for (int i = 0; i < 8; ++i) {
+        for (int k = 0; k < 4; ++k) {
+          s.issue(Op::Mmad, {c, a, buffer(Mem::L0B, 0, 64 * kKiB)},
+                  {{mmad::kM, 128}, {mmad::kN, 128}, {mmad::kK, 32}, {unit.first, k == 3 ? unit.second : unit.second & 2}});
+        }
+        if (flags) s.order(M, FIX);
+        s.issue(Op::Fixpipe, {large(s.y), c},
+                {{fixpipe::kColumns, 128}, {fixpipe::kRows, 128}, {fixpipe::kSrcStride, 128}, {fixpipe::kDstStride, 128}, unit});
+        if (flags) s.order(FIX, M);
+      }
+    };
+    return cycles(body, 1, kCube);
+  };
+  EXPECT_LT(product(UnitFlag::Pass, false), 0.95 * product(UnitFlag::Off, true));
+  EXPECT_GT(product(UnitFlag::Pass, false), 1.05 * product(UnitFlag::Off, false));
+}
+
+TEST(Estimate, ChargesAPollOnlyAFewTrips) {
+  const auto handing_over = [](bool polls) {
+    const Kernel kernel(kOneVector, 2, [=](Script& s) {
+      if (s.block == 1) return s.copy(s.w, ub(0), 8), s.barrier(), s.put(s.y, 1), s.clean();
+      do {
+        s.clean();
+        s.copy(ub(0), s.x, 8);
+        s.barrier();
+      } while (s.get(s.y) == 0 && polls);
+    });
+    return run(kernel, {.check_hazards = false, .profile = true}).profile->cores[0];
+  };
+  const timing::CoreTime once = handing_over(false), polling = handing_over(true);
+  EXPECT_LT(polling.end_us - polling.begin_us, 5 * (once.end_us - once.begin_us));
+}
+
 TEST_F(Engine, BlocksGoToWhicheverCoreFallsFree) {
   const Body even = [](Script& s) { compute(s); };
   const double once = cycles(even);
