@@ -14,13 +14,15 @@ from jumar._runtime.session import Session, using
 
 THREADS = len(os.sched_getaffinity(0))
 ROUNDS = 15
-SESSIONS = {hazards: Session(Options(hazards=hazards, threads=THREADS)) for hazards in ("error", "off")}
+SETTINGS = {"checked": {}, "unchecked": {"hazards": "off"}, "untimed": {}, "timing only": {"timing_only": True}}
+SESSIONS = {name: Session(Options(threads=THREADS, **options)) for name, options in SETTINGS.items()}
+SESSIONS["untimed"].launch_options.timed = False
 
 
-def best_seconds(*calls):
+def best_seconds(*calls, rounds=ROUNDS):
     """The least time of each call. They take turns, so that a noisy moment hits all alike."""
     best = [float("inf")] * len(calls)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for index, call in enumerate(calls):
             time.sleep(0.02)  # PyTorch's threads spin for a while after their work
             started = time.perf_counter()
@@ -29,9 +31,9 @@ def best_seconds(*calls):
     return best
 
 
-def launcher(factory, sizes, tensors, hazards="error"):
+def launcher(factory, sizes, tensors, setting="checked"):
     """A call of a kernel compiled for this setting alone."""
-    session = SESSIONS[hazards]
+    session = SESSIONS[setting]
     with using(session):
         kernel = kernels.tilelang.compile(factory.__wrapped__(*sizes), pass_configs=kernels.AUTOMATIC)
 
@@ -50,11 +52,12 @@ def report(what, baseline, ours, theirs, limit=None, unit="ms"):
 
 
 def against_torch(what, factory, sizes, tensors, baseline, reference, expected, limit, checks_limit):
-    checked, unchecked = (launcher(factory, sizes, tensors, hazards) for hazards in SESSIONS)
-    with_checks, without, theirs = best_seconds(checked, unchecked, reference)
+    launchers = (launcher(factory, sizes, tensors, setting) for setting in ("checked", "unchecked", "untimed"))
+    with_checks, without, untimed, theirs = best_seconds(*launchers, reference)
     torch.testing.assert_close(tensors[-1].float(), expected, rtol=1e-2, atol=1e-2 * float(expected.abs().mean()))
     report(what, baseline, with_checks, theirs, limit)
     report(what, "checks off", with_checks, without, checks_limit)
+    report(what, "timing off", with_checks, untimed, 1.15)
 
 
 def whole_kernels():
@@ -104,8 +107,19 @@ def one_instruction(count=100_000):
         for _ in range(count):
             add(total, x, total)
 
-    ours, theirs = best_seconds(launcher(kernels.repeated_add, (count,), (torch.ones(64), torch.zeros(64))), numpy_adds)
+    tensors = torch.ones(64), torch.zeros(64)
+    launchers = (launcher(kernels.repeated_add, (count,), tensors, setting) for setting in ("checked", "untimed"))
+    ours, untimed, theirs = best_seconds(*launchers, numpy_adds)
     report("a 64-element add, checked", "one NumPy call", ours / count, theirs / count, 1, "ns")
+    report("a 64-element add, checked", "timing off", ours / count, untimed / count, 1.15, "ns")
+
+
+def timing_only(size=8192):
+    tensors = torch.ones(3, size, size, dtype=torch.float16)
+    skipping, full = (launcher(kernels.gemm, (size,), tensors, setting) for setting in ("timing only", "checked"))
+    seconds = best_seconds(skipping, full, rounds=2)
+    assert len({SESSIONS[setting].launches[-1].estimated_us for setting in ("timing only", "checked")}) == 1
+    report(f"GEMM, {size} cubed, timing only", "the full run", *seconds, 0.1)
 
 
 def extra_bytes(call):
@@ -139,6 +153,7 @@ def main():
     with torch._C.DisableTorchFunction():
         whole_kernels()
         one_instruction()
+        timing_only()
         growth()
 
 

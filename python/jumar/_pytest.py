@@ -21,6 +21,7 @@ _FORMS: dict[str, dict[str, Any]] = {
     "via": {"choices": get_args(Via)},
     "threads": {"type": int, "metavar": "N"},
     "max_steps": {"type": int, "metavar": "N"},
+    "timing_only": {"action": "store_true"},
     "report": {"metavar": "FILE"},
 }
 

@@ -124,8 +124,8 @@ class Archive {
     (*this)(name, bytes, dtype, shape, role, loc);
   }
   void walk(LaunchOptions& value) {
-    auto& [chip, check_hazards, threads, max_steps, interrupted, timing_only, profile, keep_trace] = value;
-    (*this)(chip, check_hazards, threads, max_steps, timing_only, profile, keep_trace);
+    auto& [chip, check_hazards, threads, max_steps, interrupted, timing_only, profile, keep_trace, timed] = value;
+    (*this)(chip, check_hazards, threads, max_steps, timing_only, profile, keep_trace, timed);
   }
   void walk(LaunchResult& value) {
     auto& [diagnostics, output, completed, interrupted, computed, estimated_us, profile, trace] = value;

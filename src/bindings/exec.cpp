@@ -60,6 +60,7 @@ void bind_launch_types(nb::module_& module) {
       .def_rw("max_steps", &LaunchOptions::max_steps)
       .def_rw("timing_only", &LaunchOptions::timing_only)
       .def_rw("profile", &LaunchOptions::profile)
+      .def_rw("timed", &LaunchOptions::timed)
       .def_rw("keep_trace", &LaunchOptions::keep_trace)
       .def(
           "until",

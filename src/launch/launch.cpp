@@ -84,8 +84,12 @@ class Launcher {
     if (plan.probe) return device::run(view, gm_, {}, run_options);
 
     hazards::FaultReporter faults(view, checks_);
-    recorder_.emplace(view, timing::RecorderOptions{.profile = options_.profile, .keep_trace = options_.keep_trace});
-    std::vector<device::Observer*> observers = {&faults, &*recorder_};
+    std::vector<device::Observer*> observers = {&faults};
+    if (options_.timed) {
+      recorder_ = std::make_unique<timing::Recorder>(
+          view, timing::RecorderOptions{.profile = options_.profile, .keep_trace = options_.keep_trace});
+      observers.push_back(recorder_.get());
+    }
     std::optional<hazards::RaceChecker> races;
     std::optional<hazards::UndefinedChecker> undefined;
     if (checks_) observers.insert(observers.end(), {&races.emplace(view), &undefined.emplace(view)});
@@ -100,7 +104,7 @@ class Launcher {
   device::GlobalMemory gm_;
   bool checks_, computes_;
   bool suspects_polls_ = false;
-  std::optional<timing::Recorder> recorder_;
+  std::unique_ptr<timing::Recorder> recorder_;
 };
 
 bool has_error(const device::RunResult& result, Code code) {
@@ -141,7 +145,7 @@ LaunchResult launch(const device::Program& program, int blocks, std::span<const 
                       .completed = run.outcome == Outcome::Completed,
                       .interrupted = run.outcome == Outcome::Interrupted,
                       .computed = launcher.computed()};
-  if (result.completed) {
+  if (result.completed && options.timed) {
     timing::Estimate estimate = launcher.recorder().finish();
     result.estimated_us = estimate.total_us;
     result.profile = std::move(estimate.profile);

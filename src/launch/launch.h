@@ -32,6 +32,7 @@ struct LaunchOptions {
   bool timing_only = false;
   bool profile = false;
   bool keep_trace = false;
+  bool timed = true;  ///< Off only to measure what timing costs the host.
 };
 
 struct LaunchResult {

@@ -9,6 +9,8 @@ namespace jumar::timing {
 namespace {
 
 constexpr int64_t kGenerations = 64;
+/// The lines of a row this long were most likely all last touched together.
+constexpr int64_t kLongRowLines = 8;
 
 }  // namespace
 
@@ -22,7 +24,7 @@ L2::L2(std::span<const Region> regions, int64_t capacity_lines)
   }
 }
 
-/// Gives the number of lines visited.
+/// Calls `touch(stamp, count)` for stretches of lines that have one stamp, and gives the number of lines.
 template <typename Touch>
 int64_t L2::for_each_line(const Rows& rows, uint64_t address, Touch touch) {
   const auto above = std::upper_bound(stamps_.begin(), stamps_.end(), address,
@@ -35,8 +37,16 @@ int64_t L2::for_each_line(const Rows& rows, uint64_t address, Touch touch) {
   for (int64_t layer = 0; layer < rows.layers; ++layer) {
     uint64_t begin = address - region.address + rows.offset + layer * rows.layer_stride;
     for (int64_t left = rows.count; left > 0 && begin < limit; --left, begin += stride) {
-      const uint64_t last = (std::min(begin + bytes, limit) - 1) / kL2LineBytes;
-      for (uint64_t line = begin / kL2LineBytes; line <= last; ++line, ++lines) touch(table[line]);
+      Stamp* const first = table + begin / kL2LineBytes;
+      Stamp* const last = table + (std::min(begin + bytes, limit) - 1) / kL2LineBytes;
+      const int64_t count = last - first + 1;
+      lines += count;
+      if (count >= kLongRowLines && std::equal(first, last, first + 1)) {
+        touch(*first, count);
+        std::fill(first + 1, last + 1, *first);
+      } else {
+        for (Stamp* line = first; line <= last; ++line) touch(*line, 1);
+      }
     }
   }
   return lines;
@@ -48,7 +58,8 @@ Traffic L2::access(const Work& transfer, uint64_t address) {
   Traffic traffic;
   int64_t absent = 0;
   if (transfer.bypasses_l2) {
-    traffic.lines = for_each_line(transfer.rows, address, [&](Stamp stamp) { absent += stamp < least_held; });
+    traffic.lines = for_each_line(transfer.rows, address,
+                                  [&](Stamp stamp, int64_t count) { absent += stamp < least_held ? count : 0; });
     traffic.missed_lines = writes ? traffic.lines : absent;
     (writes ? traffic.hbm_written_bytes : traffic.hbm_read_bytes) =
         static_cast<int64_t>(transfer.bytes * traffic.missed_share());
@@ -57,19 +68,19 @@ Traffic L2::access(const Work& transfer, uint64_t address) {
 
   const auto now = static_cast<Stamp>(2 * (generations_.size() - 1) + writes);
   Generation arrived;
-  traffic.lines = for_each_line(transfer.rows, address, [&, now, least_held](Stamp& stamp) {
+  traffic.lines = for_each_line(transfer.rows, address, [&, now, least_held](Stamp& stamp, int64_t count) {
     if (stamp >= now) return;
     Stamp renewed = now;
     if (stamp < least_held) {
-      ++absent;
+      absent += count;
     } else {
       Generation& left = generations_[stamp / 2];
-      --left.lines;
-      left.dirty -= stamp % 2;
+      left.lines -= count;
+      left.dirty -= stamp % 2 * count;
       renewed |= stamp % 2;
     }
-    ++arrived.lines;
-    arrived.dirty += renewed % 2;
+    arrived.lines += count;
+    arrived.dirty += renewed % 2 * count;
     stamp = renewed;
   });
   generations_.back().lines += arrived.lines;
