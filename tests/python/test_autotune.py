@@ -42,7 +42,7 @@ def test_the_least_estimate_wins_and_tuning_is_off_the_clock(new_session, capsys
     estimates = [launch.estimated_us for launch in session.launches]
     assert kernel.config == {"tile": tiles[estimates.index(min(estimates))]} != {"tile": 64}
     assert kernel.latency == pytest.approx(min(estimates) / 1e3)
-    assert (session.device_us, session.host_copies, capsys.readouterr().err) == (0, [], "")
+    assert (session.device_ns, session.host_copies, capsys.readouterr().err) == (0, [], "")
 
 
 def test_a_racy_candidate_is_dropped_though_it_is_the_fastest(capsys):

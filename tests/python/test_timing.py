@@ -9,6 +9,7 @@ import torch
 import torch_npu
 from host_kernels import AUTO_SYNC, hang, scale
 from jumar import DiagnosticError, _core
+from jumar._runtime.session import Session
 from tilelang.profiler import do_bench
 
 LENGTH = 1 << 14
@@ -36,8 +37,6 @@ def repeat(source):
 @pytest.fixture
 def results(monkeypatch):
     """Of every launch, in any session."""
-    from jumar._runtime.session import Session
-
     seen, launched = [], Session.launched
 
     def spy(session, kernel, blocks, result, **times):
@@ -131,12 +130,12 @@ def test_copies_between_host_and_card_are_charged_at_the_users_line(session):
         (7, True, 1, 16),
     ]
     assert {copies.file for copies in session.host_copies} == {__file__}
-    assert do_bench(card.cpu) * 1e3 == pytest.approx(_core.host_copy_us(session.chip, 1024))
+    assert do_bench(card.cpu) * 1e3 == pytest.approx(_core.host_copy_us(session.chip, 1024), abs=1e-3)
 
 
 def test_pytorch_on_the_card_is_charged_the_least_that_the_chip_could_take(session):
     def least_ms(read, written, multiplications=0):
-        return pytest.approx(_core.least_call_us(session.chip, read, written, multiplications, 4) / 1e3)
+        return pytest.approx(_core.least_call_us(session.chip, read, written, multiplications, 4) / 1e3, abs=1e-6)
 
     a = torch.ones(512, 512, device="npu")
     size = 4 * a.numel()

@@ -29,10 +29,10 @@ class TensorSupplyType(enum.Enum):
 def do_bench(fn: Callable[[], object], *_: object, quantiles: Sequence[float] | None = None, **__: object) -> Any:
     """Estimated milliseconds of the device's for one call of `fn`. Repeating it would give the same."""
     session = current_session()
-    started = session.device_us
+    started = session.device_ns
     with session.timing_pytorch():
         fn()
-    milliseconds = (session.device_us - started) / 1e3
+    milliseconds = (session.device_ns - started) / 1e6
     return [milliseconds] * len(quantiles) if quantiles and len(quantiles) > 1 else milliseconds
 
 

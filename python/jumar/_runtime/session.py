@@ -46,8 +46,8 @@ class Session:
         self.configure(options or Options())
         self.launches: list[Launch] = []
         self.host_copies: list[HostCopies] = []
-        self.times_pytorch = False  # whether PyTorch's operations on `npu` count towards `device_us`
-        self.device_us = 0.0  # the device's clock: the estimates of all that it has done so far
+        self.times_pytorch = False  # whether PyTorch's operations on `npu` count towards `device_ns`
+        self.device_ns = 0  # the device's clock; whole, so that an interval does not depend on when it began
         self.diagnostics: list[_core.Diagnostic] = []
         self.call_failed = False  # a kernel call raised in `error` mode, whether or not the script caught it
         self.under_pytest = False
@@ -71,7 +71,7 @@ class Session:
         """Takes the result of every launch: records it, prints what the kernel printed, and judges it."""
         estimated_us = round(result.estimated_us, 3) if result.completed else None
         self.launches.append(Launch(kernel, self.chip.name, blocks, estimated_us, compile_ms, wall_ms))
-        self.device_us += result.estimated_us
+        self.spend(result.estimated_us)
         if printed := result.output:
             sys.stdout.write(printed)
         if (found := result.diagnostics) or not result.completed:
@@ -88,7 +88,10 @@ class Session:
         last.count += 1
         last.bytes += byte_count
         last.estimated_us += estimated_us
-        self.device_us += estimated_us
+        self.spend(estimated_us)
+
+    def spend(self, estimated_us: float) -> None:
+        self.device_ns += round(estimated_us * 1e3)
 
     @contextlib.contextmanager
     def timing_pytorch(self, timed: bool = True) -> Iterator[None]:
@@ -101,11 +104,11 @@ class Session:
     @contextlib.contextmanager
     def off_the_clock(self) -> Iterator[None]:
         """What the device does meanwhile is not the program's own work, and leaves no trace in its times."""
-        device_us, host_copies, self.host_copies = self.device_us, self.host_copies, []
+        device_ns, host_copies, self.host_copies = self.device_ns, self.host_copies, []
         try:
             yield
         finally:
-            self.device_us, self.host_copies = device_us, host_copies
+            self.device_ns, self.host_copies = device_ns, host_copies
 
     def record(self, diagnostics: Iterable[_core.Diagnostic]) -> None:
         """Keeps and prints those that no earlier batch had."""

@@ -91,7 +91,7 @@ def _charge_operation(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any], 
     products = _multiplications(name.removeprefix("linalg_"), args, operands, results[0]) if func in PRODUCTS else 0
     session = current_session()
     width = operands[0].element_size() if operands else 0
-    session.device_us += _core.least_call_us(session.chip, read, written, products, width)
+    session.spend(_core.least_call_us(session.chip, read, written, products, width))
 
 
 def charge(func: Any, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> None:

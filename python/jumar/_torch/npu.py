@@ -88,20 +88,20 @@ class Event:
     """Reads the device's clock, which advances by estimates."""
 
     def __init__(self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> None:
-        self._us: float | None = None
+        self._ns: int | None = None
 
     def record(self, stream: object = None) -> None:
         session = current_session()
         session.times_pytorch = True  # nothing says when the last event has been recorded
-        self._us = session.device_us
+        self._ns = session.device_ns
 
     def query(self) -> bool:
         return True
 
     def elapsed_time(self, end_event: "Event") -> float:
-        if self._us is None or end_event._us is None:
+        if self._ns is None or end_event._ns is None:
             raise RuntimeError("record both events before asking for the time between them")
-        return (end_event._us - self._us) / 1e3
+        return (end_event._ns - self._ns) / 1e6
 
     synchronize = wait = _nothing_to_do
 
