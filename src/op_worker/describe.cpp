@@ -63,7 +63,7 @@ std::string show_struct(const TilingStruct& tiling) {
   const auto show_field = [](const TilingStruct::Field& field) {
     return json::object({{"type", json::string(field.type)},
                          {"name", json::string(field.name)},
-                         {"count", cat(field.count)},
+                         {"length", cat(field.count)},
                          {"is_struct", json::boolean(field.is_struct)}});
   };
   return json::object({{"name", json::string(tiling.name)},

@@ -1,0 +1,116 @@
+"""The object that `jumar.load_op` returns."""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from jumar import _core
+from jumar._ascendc.native import workers
+from jumar._operator import glue, outputs
+from jumar._operator.call import Call, bind, usage
+from jumar._operator.definition import Definition
+from jumar._operator.host import Host, Tiling
+from jumar._operator.kernel import Kernel
+from jumar._operator.memory import Memory
+from jumar._operator.project import Project
+from jumar._runtime.session import Session, current_session
+
+__tracebackhide__ = True
+
+
+class Operator:
+    """Only calling it is public. The rest serves Jumar's own workflows."""
+
+    def __init__(self, folder: Path, origin: Path | None = None) -> None:
+        """Builds the host code. `origin` is the folder that this one is a copy of."""
+        self._project = Project(folder, origin)
+        self._loaded: dict[str, tuple[Host, Kernel]] = {}
+        with current_session().recording_errors():
+            self._load(current_session().chip)
+
+    def _load(self, chip: _core.Chip) -> tuple[Host, Kernel]:
+        if chip.name not in self._loaded:
+            host = Host(self._project, chip)
+            self._loaded[chip.name] = host, Kernel(self._project, host.definition)
+        return self._loaded[chip.name]
+
+    @property
+    def _definition(self) -> Definition:
+        return self._load(current_session().chip)[0].definition
+
+    def __call__(self, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+        session = current_session()
+        try:
+            with session.recording_errors(), torch._C.DisableTorchFunction():
+                call = self._bind(args, kwargs, out)
+                self._run(call, session)
+        except _core.DiagnosticError:
+            session.call_failed |= session.options.hazards == "error"
+            raise
+        results = [
+            group if parameter.kind == "list" else group[0] if group else None
+            for parameter, group in zip(call.definition.outputs, call.outputs, strict=True)
+        ]
+        return results[0] if len(results) == 1 else results
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Call:
+        """With the dtypes and shapes of its outputs."""
+        host, _ = self._load(current_session().chip)
+        call = bind(host.definition, args, kwargs)
+        if out is None:
+            outputs.infer(call, host)
+        else:
+            outputs.take(call, out)
+        return call
+
+    def _run(self, call: Call, session: Session) -> None:
+        host, kernel = self._load(session.chip)
+        memory = Memory(call)
+        sizes = [tensor.numel() for group in call.outputs for tensor in group]
+        if sizes and not any(sizes) and not call.definition.launches_when_empty:
+            return
+        tiling = host.tile(call)
+        variant = memory.variant(tiling, len(kernel.declaration.parameters))
+        _check_parameters(kernel.declaration, call.definition, variant)
+        built = kernel.build(variant)
+        auto_sync = kernel.has_auto_sync and not session.options.strict
+        compiled = _core.CompiledKernel(kernel.declaration.loc, built.libraries, built.vectors, auto_sync)
+
+        started = time.perf_counter()
+        result = compiled.launch(workers(), tiling.blocks, memory.arguments(tiling), session.launch_options)
+        wall_ms = round((time.perf_counter() - started) * 1e3, 3)
+        session.launched(kernel.declaration.name, tiling.blocks, result, compile_ms=built.milliseconds, wall_ms=wall_ms)
+        sys.stdout.write(result.output)
+        session.judge([_with_workspace_note(found, tiling) for found in result.diagnostics], completed=result.completed)
+        memory.finish()
+
+    def __repr__(self) -> str:
+        return f"<operator {usage(self._definition)}>"
+
+
+def _check_parameters(kernel: _core.KernelDeclaration, definition: Definition, variant: glue.Variant) -> None:
+    if len(kernel.parameters) != len(variant.slots) + 2:
+        names = [parameter.name for parameter in (*definition.inputs, *definition.outputs)]
+        names += ["shapes"] * any(parameter.is_shaped_by_kernel for parameter in definition.outputs)
+        raise _core.DiagnosticError(
+            _core.Diagnostic(
+                "invalid-kernel",
+                f"`{kernel.name}` has {len(kernel.parameters)} parameters, and its OpDef calls for {len(names) + 2}",
+                [_core.Label(kernel.loc), _core.Label(definition.loc, "defined here")],
+                help=f"declare it with ({', '.join(names)}, workspace, tiling)",
+            )
+        )
+
+
+def _with_workspace_note(found: _core.Diagnostic, tiling: Tiling) -> _core.Diagnostic:
+    if found.code != "out-of-bounds" or "`workspace`" not in str(found):
+        return found
+    note = (
+        f"the tiling asked for a workspace of {tiling.workspace_bytes:,} bytes, and the first "
+        f"{glue.SYSTEM_WORKSPACE_BYTES:,} of any are the system's: see GetLibApiWorkSpaceSize"
+    )
+    notes = [*found.notes, note]
+    return _core.Diagnostic(found.code, found.message, found.labels, notes, found.help, found.severity == "warning")
