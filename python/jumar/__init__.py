@@ -6,7 +6,8 @@ PYTEST_DONT_REWRITE: the package holds a pytest plugin, and `jumar run -m pytest
 from importlib.metadata import version as _version
 
 from jumar._core import DiagnosticError
+from jumar._operator import load_op
 from jumar._runtime.activation import activate
 
-__all__ = ["DiagnosticError", "__version__", "activate"]
+__all__ = ["DiagnosticError", "__version__", "activate", "load_op"]
 __version__ = _version("jumar")

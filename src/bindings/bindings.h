@@ -18,6 +18,7 @@ void bind_exec(nb::module_& module);
 void bind_builder(nb::module_& module);
 void bind_emit(nb::module_& module);
 void bind_native(nb::module_& module);
+void bind_operator(nb::module_& module);
 void bind_driver(nb::module_& module);
 
 }  // namespace jumar::bindings

@@ -71,7 +71,7 @@ void bind_launch_types(nb::module_& module) {
           "abandoned"_a, "A copy whose launches stop once `abandoned()`: signals reach only the main thread.");
 
   nb::class_<LaunchResult>(module, "LaunchResult")
-      .def_ro("diagnostics", &LaunchResult::diagnostics, nb::rv_policy::copy)
+      .def_rw("diagnostics", &LaunchResult::diagnostics, nb::rv_policy::copy)
       .def_prop_ro(
           "output",
           [](const LaunchResult& self) {  // `%c` can print any byte

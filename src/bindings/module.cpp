@@ -15,5 +15,6 @@ NB_MODULE(_core, module) {
   bind_builder(module);
   bind_emit(module);
   bind_native(module);
+  bind_operator(module);
   bind_driver(module);
 }

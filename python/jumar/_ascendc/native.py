@@ -14,8 +14,8 @@ _SOURCE_NAME = "/emitted/kernel.cpp"
 
 
 @functools.cache
-def _workers() -> _core.Workers:
-    atexit.register(_workers.cache_clear)
+def workers() -> _core.Workers:
+    atexit.register(workers.cache_clear)
     return _core.Workers(str(toolchain.WORKER))
 
 
@@ -40,4 +40,4 @@ class NativeExecutable:
     ) -> _core.LaunchResult:
         if not all(map(os.path.exists, self._libraries.values())):  # someone has emptied the cache
             self._build()
-        return self._built.launch(_workers(), binding, addresses, options)
+        return self._built.launch(workers(), binding, addresses, options)

@@ -9,6 +9,7 @@ import typer
 
 import jumar
 from jumar._cli import export, passes, script
+from jumar._runtime.activation import install
 from jumar._runtime.options import HELP, Hazards, Options, Via
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import Session, using
@@ -120,6 +121,34 @@ def compile_(
     """Run a script and write its kernels as Ascend C projects."""
     session = export.ExportingSession(_options(soc, hazards, strict, "ir", threads, max_steps), output, dump_passes)
     _conduct(session, report, lambda: session.export(file, args or [], is_module=module))
+
+
+@app.command()
+def verify(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Holds op_host and op_kernel.", show_default=False)],
+    model: Annotated[Path | None, typer.Option(metavar="FILE", help="Its class `Model` is the reference.")] = None,
+    cases: Annotated[Path | None, typer.Option(metavar="FILE", help="JSON Lines; by default, the model's own.")] = None,
+    atol: Annotated[float | None, typer.Option(metavar="X", help="Absolute tolerance; by default, the dtype's.")] = None,
+    rtol: Annotated[float | None, typer.Option(metavar="X", help="Relative tolerance; by default, the dtype's.")] = None,
+    as_json: Json = False,
+    soc: Soc = Options.soc,
+    hazards: HazardsOption = Options.hazards,
+    strict: Strict = False,
+    threads: Threads = Options.threads,
+    max_steps: MaxSteps = None,
+    report: Report = None,
+) -> None:
+    """Compare an Ascend C operator with a PyTorch model."""
+    options = _options(soc, hazards, strict, "ir", threads, max_steps)
+    if any(tolerance is not None and not 0 <= tolerance < float("inf") for tolerance in (atol, rtol)):
+        _refuse("a tolerance must be a finite number, 0 or more")
+    install()  # before PyTorch is imported
+    from jumar._cli.verify import Verification
+    from jumar._verify.compare import Tolerance
+    from jumar._verify.operator import WatchingSession
+
+    session = WatchingSession(options)
+    _conduct(session, report, Verification(session, folder, model, cases, Tolerance(atol, rtol), as_json).run)
 
 
 @app.command("passes")

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from jumar import _core
 from jumar._cli.script import UsageError
-from jumar._operator import Operator
+from jumar._operator.operator import Operator
 from jumar._runtime.diagnostics import to_json
 from jumar._verify.cases import read_cases
 from jumar._verify.compare import Tolerance

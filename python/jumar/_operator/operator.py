@@ -1,6 +1,5 @@
 """The object that `jumar.load_op` returns."""
 
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -82,9 +81,8 @@ class Operator:
         started = time.perf_counter()
         result = compiled.launch(workers(), tiling.blocks, memory.arguments(tiling), session.launch_options)
         wall_ms = round((time.perf_counter() - started) * 1e3, 3)
+        result.diagnostics = [_with_workspace_note(found, tiling) for found in result.diagnostics]
         session.launched(kernel.declaration.name, tiling.blocks, result, compile_ms=built.milliseconds, wall_ms=wall_ms)
-        sys.stdout.write(result.output)
-        session.judge([_with_workspace_note(found, tiling) for found in result.diagnostics], completed=result.completed)
         memory.finish()
 
     def __repr__(self) -> str:
@@ -106,11 +104,10 @@ def _check_parameters(kernel: _core.KernelDeclaration, definition: Definition, v
 
 
 def _with_workspace_note(found: _core.Diagnostic, tiling: Tiling) -> _core.Diagnostic:
-    if found.code != "out-of-bounds" or "`workspace`" not in str(found):
-        return found
-    note = (
-        f"the tiling asked for a workspace of {tiling.workspace_bytes:,} bytes, and the first "
-        f"{glue.SYSTEM_WORKSPACE_BYTES:,} of any are the system's: see GetLibApiWorkSpaceSize"
-    )
-    notes = [*found.notes, note]
+    notes = list(found.notes)
+    if found.code == "out-of-bounds" and "`workspace`" in str(found):
+        notes.append(
+            f"the tiling asked for a workspace of {tiling.workspace_bytes:,} bytes, and the first "
+            f"{glue.SYSTEM_WORKSPACE_BYTES:,} of any are the system's: see GetLibApiWorkSpaceSize"
+        )
     return _core.Diagnostic(found.code, found.message, found.labels, notes, found.help, found.severity == "warning")

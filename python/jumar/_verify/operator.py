@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from jumar import _core
-from jumar._operator import Operator
+from jumar._operator.operator import Operator
 from jumar._operator.call import usage
 from jumar._operator.definition import Definition
 from jumar._operator.outputs import NotInferredError
