@@ -1,14 +1,12 @@
-/// UB's banks. Its 32-byte blocks are dealt in turn to 16 groups, and each 64 KiB of it has a bank of its own in every
-/// group. A group gives one block and takes one block a cycle, but one bank cannot do both.
+/// The cycles that a vector instruction loses to conflicts in UB's banks.
 #pragma once
 
 #include <cstdint>
 
 #include "device/semantics/lanes.h"
+#include "isa/banks.h"
 
 namespace jumar::timing {
-
-inline constexpr int kBankGroups = 16;
 
 /// All that conflicts depend on in a vector instruction's addresses: where its operands start, against each other.
 class Placement {
@@ -33,7 +31,6 @@ class Placement {
 
  private:
   static constexpr int kOperands = 4;
-  static constexpr int kBankShift = 16;
 
   uint32_t bits_;
 };

@@ -11,19 +11,34 @@ using namespace ir;
 
 namespace {
 
+using Loops = std::vector<const Stmt*>;
+
 struct Timeline {
-  std::map<BufferId, std::vector<int>> uses;
-  std::vector<std::pair<int, int>> loops;
+  /// Until the end, a lifetime runs from use to use, and its loops are those around the first.
+  std::map<BufferId, Lifetime> lives;
+  std::map<BufferId, Loops> around_last_use;
+  std::map<const Stmt*, std::pair<int, int>> spans;
+  Loops open;
   int now = 0;
 
   void record(const Kernel& kernel, const Block& block) {
     for (const Stmt& stmt : block) {
       const int start = ++now;
+      const bool is_loop = stmt.as<For>() != nullptr || stmt.as<While>() != nullptr;
+      if (is_loop) open.push_back(&stmt);
       for_each_reference(stmt, [&](const Reference& r) {
-        if (kernel.mem(r.buffer) != Mem::GM) uses[kernel.root(r.buffer)].push_back(start);
+        const BufferId root = kernel.root(r.buffer);
+        if (kernel.mem(root) == Mem::GM) return;
+        if (!lives.contains(root)) lives[root] = {root, start, start, {}, open};
+        const auto* instr = stmt.as<Instr>();
+        lives[root].last = start;
+        lives[root].pipes.insert(instr == nullptr || r.by_load ? Pipe::S : kernel.pipe(*instr).value_or(Pipe::S));
+        around_last_use[root] = open;
       });
       for (const Block* inner : blocks_of(stmt)) record(kernel, *inner);
-      if (stmt.as<For>() != nullptr || stmt.as<While>() != nullptr) loops.emplace_back(start, now);
+      if (!is_loop) continue;
+      spans[&stmt] = {start, now};
+      open.pop_back();
     }
   }
 };
@@ -34,17 +49,14 @@ std::vector<Lifetime> lifetimes(const Kernel& kernel) {
   Timeline timeline;
   timeline.record(kernel, kernel.body);
   std::vector<Lifetime> all;
-  for (const auto& [buffer, uses] : timeline.uses) {
-    const bool starts_afresh = kernel[buffer].role != BufferRole::Local;
-    Lifetime life{buffer, uses.front(), uses.back()};
-    for (const auto& [start, end] : timeline.loops) {
-      const auto inside = std::lower_bound(uses.begin(), uses.end(), start);
-      const bool holds_all = start <= uses.front() && uses.back() <= end;
-      if (inside == uses.end() || *inside > end || (holds_all && starts_afresh)) continue;
-      life.first = std::min(life.first, start);
-      life.last = std::max(life.last, end);
-    }
-    all.push_back(life);
+  for (auto& [buffer, life] : timeline.lives) {
+    const Loops& at_last = timeline.around_last_use[buffer];
+    const size_t common = std::ranges::mismatch(life.loops, at_last).in1 - life.loops.begin();
+    const size_t outermost = kernel[buffer].role == BufferRole::Local ? 0 : common;
+    if (outermost < life.loops.size()) life.first = timeline.spans[life.loops[outermost]].first;
+    if (outermost < at_last.size()) life.last = timeline.spans[at_last[outermost]].second;
+    life.loops.resize(common);
+    all.push_back(std::move(life));
   }
   return all;
 }

@@ -11,6 +11,8 @@ struct Lifetime {
   ir::BufferId buffer;
   int first;
   int last;
+  Pipes pipes;                         ///< That touch it.
+  std::vector<const ir::Stmt*> loops;  ///< That hold all its uses, outermost first.
 
   bool overlaps(const Lifetime& other) const { return first <= other.last && other.first <= last; }
 };
