@@ -1,219 +1,199 @@
+/// Works from the innermost loops outwards. Only flags inside a loop can order two accesses inside it, so each body is
+/// settled once, and is then one step of the body around it. docs/scheduling.md explains the method.
 #include <algorithm>
-#include <map>
-#include <tuple>
-#include <utility>
 
-#include "passes/analysis/bounds.h"
-#include "passes/analysis/layout.h"
-#include "passes/analysis/uses.h"
-#include "passes/lowering/writer.h"
+#include "ir/walk.h"
+#include "passes/ordering/placement.h"
+#include "passes/ordering/touches.h"
 #include "passes/passes.h"
-#include "support/arithmetic.h"
 
 namespace jumar::passes {
 
 using namespace ir;
+using namespace ordering;
 
 namespace {
 
-/// An access to some part of a root buffer.
-struct Touch {
-  BufferId buffer;
-  Pipe pipe;
-  bool is_write;
-  bool orders_itself;  ///< A large Mmad's result, which the next Mmad cannot overtake.
-  SourceLoc loc;       ///< Only in strict mode, where it tells one statement's instructions from another's.
+void append(Block& to, Block more) { std::move(more.begin(), more.end(), std::back_inserter(to)); }
 
-  auto operator<=>(const Touch&) const = default;
-};
-
-/// Accesses that may be in flight, each with the pipes whose later work is known to come after it.
-using InFlight = std::map<Touch, Pipes>;
-
-void merge(InFlight& into, const InFlight& other) {
-  for (const auto& [touch, ordered] : other) {
-    const auto [entry, fresh] = into.try_emplace(touch, ordered);
-    if (!fresh) entry->second = entry->second & ordered;
-  }
+Relay relay_of(const Instr& instr) {
+  Relay relay{};
+  if (instr.op != Op::PipeBarrier && instr.op != Op::SyncAll) return relay;
+  const Pipe pipe = instr.op == Op::SyncAll ? Pipe::All : instr.choice<Pipe>(barrier::kPipe);
+  if (pipe == Pipe::All) relay.fill(pipes_of(CoreKind::Cube) | pipes_of(CoreKind::Vector));
+  if (pipe != Pipe::All && pipe != Pipe::S) relay[index_of(pipe)] = {pipe};
+  return relay;
 }
 
-class Synchroniser {
- public:
-  Synchroniser(const Kernel& kernel, const Options& options, CoreKind core)
-      : kernel_(kernel), options_(options), bounds_(kernel), core_(core) {}
+/// How far the text of one core has been read.
+struct Cursor {
+  int position = 0;
+  bool is_atomic = false;
+};
 
-  void synchronise(Block& block, InFlight& state) {
-    Block out;
-    for (Stmt& stmt : block) {
-      const Stmt* piece = instruction_in_pieces(stmt);
-      for (const std::vector<Touch>& step : steps_of(piece != nullptr ? *piece : stmt)) {
-        await(step, state, out, stmt.loc, true);
-        for (const Touch& touch : step) state[touch] = {};
-      }
-      if (auto* branch = stmt.as<If>()) {
-        InFlight otherwise = state;
-        synchronise(branch->then_body, state);
-        synchronise(branch->else_body, otherwise);
-        merge(state, otherwise);
-      } else if (piece == nullptr) {
-        for (Block* body : blocks_of(stmt)) synchronise_loop(stmt, *body, state, out);
-      }
-      append(std::move(stmt), state, out);
-    }
-    block = std::move(out);
+/// Lays out one block as a Body, and writes it back with the links that it has been given.
+class BodyEditor {
+ public:
+  BodyEditor(const Core& core, Families& families, Cursor& cursor)
+      : core_(core), families_(families), cursor_(cursor) {}
+
+  Body body;
+
+  Relay synchronise(Block& block) {
+    body.arms.emplace_back();
+    lay_out(block, 0);
+    body.arms[0].end = add_step(Step::Kind::End, nullptr, 0);
+    inserted_.resize(body.steps.size());
+    const Relay relay = place_links(core_, families_, body);
+    insert_links();
+    if (core_.symbolic.depth() == 0) prime_and_drain();
+    Gap gap = 0;
+    write_back(block, gap);
+    return relay;
   }
 
  private:
-  /// The instruction in a loop that lowering made to cover one tile piece by piece, or null. Its trips write different
-  /// bytes, so the loop counts as one access.
-  const Stmt* instruction_in_pieces(const Stmt& stmt) const {
-    const auto* loop = stmt.as<For>();
-    if (loop == nullptr || !kernel_[loop->var].is_hidden || loop->body.size() != 1 || has_load(loop->end))
-      return nullptr;
-    const Stmt* inner = loop->body[0].as<For>() != nullptr ? instruction_in_pieces(loop->body[0]) : loop->body.data();
-    const Instr* instr = inner != nullptr ? inner->as<Instr>() : nullptr;
-    if (instr == nullptr || instr->operands.empty() || !steps_of(*inner)[0].empty()) return nullptr;
-    const Element& dst = instr->operands[0];
-    const std::optional<Affine> walk = affine_in(dst.indices[0], {&loop->var, 1});
-    const bool reads_other_pieces =
-        std::any_of(instr->operands.begin(), instr->operands.end(), [&](const Element& other) {
-          return kernel_.root(other.buffer) == kernel_.root(dst.buffer) && other.indices != dst.indices;
-        });
-    return walk && walk->strides[0] != 0 && !reads_other_pieces ? inner : nullptr;
+  /// What goes into one gap, in this order.
+  struct Insertion {
+    Block after_loop, sets, waits, barriers, before_loop;
+  };
+
+  int add_step(Step::Kind kind, const Stmt* stmt, ArmId arm) {
+    body.steps.push_back({kind, stmt, arm, cursor_.position++, static_cast<int>(body.touches.size())});
+    return static_cast<int>(body.steps.size()) - 1;
   }
 
-  /// The scalar unit's reads of a statement, and then what its instruction or store touches.
-  std::array<std::vector<Touch>, 2> steps_of(const Stmt& stmt) const {
-    std::array<std::vector<Touch>, 2> steps;
-    const auto* instr = stmt.as<Instr>();
-    for_each_reference(stmt, [&](const Reference& r) {
-      const Pipe pipe = instr == nullptr || r.by_load ? Pipe::S : kernel_.pipe(*instr).value_or(Pipe::S);
-      const bool is_write = r.access != Access::Read;
-      steps[r.by_load ? 0 : 1].push_back({kernel_.root(r.buffer), pipe, is_write,
-                                          is_write && pipe == Pipe::M && is_large(*instr),
-                                          options_.strict ? stmt.loc : SourceLoc{}});
-    });
-    return steps;
+  void add_touches(std::vector<Touch> touches) {
+    for (Touch& touch : touches) {
+      touch.step = static_cast<int>(body.steps.size()) - 1;
+      body.touches.push_back(std::move(touch));
+    }
   }
 
-  bool is_large(const Instr& product) const {
-    const auto fractals = [&](int field) {
-      return std::max<int64_t>(bounds_.range(product.field(field)).min, 0) / kFractalRows;
-    };
-    return fractals(mmad::kM) * fractals(mmad::kN) >= kMmadSelfOrderingFractals;
-  }
-
-  bool share_bytes(BufferId a, BufferId b) const {
-    const Buffer& x = kernel_[a];
-    const Buffer& y = kernel_[b];
-    if (a == b || x.mem != y.mem || x.mem == Mem::GM) return a == b;
-    return *x.address < *y.address + kernel_.storage_bytes(b) && *y.address < *x.address + kernel_.storage_bytes(a);
-  }
-
-  /// Whether it is for the compiler, rather than the script, to order two conflicting accesses.
-  bool is_owed(const Touch& earlier, const Touch& later) const {
-    const Buffer& x = kernel_[earlier.buffer];
-    const Buffer& y = kernel_[later.buffer];
-    const bool overlaid_by_planner = earlier.buffer != later.buffer && (x.is_planned || y.is_planned);
-    if (kernel_.switches.contains(Switch::AutoSync) || overlaid_by_planner || x.role == BufferRole::Scratch)
-      return true;
-    const Pipes pipes = {earlier.pipe, later.pipe};
-    const bool by_vendor =
-        pipes == Pipes{Pipe::V} || pipes == Pipes{Pipe::M} || (pipes.contains(Pipe::S) && core_ == CoreKind::Vector);
-    return by_vendor && (!options_.strict || earlier.loc == later.loc);
-  }
-
-  bool must_wait(const Touch& earlier, Pipes ordered, const Touch& later) const {
-    if (ordered.contains(later.pipe) || !(earlier.is_write || later.is_write)) return false;
-    if (earlier.pipe == later.pipe && (later.pipe == Pipe::S || (earlier.orders_itself && later.orders_itself)))
-      return false;
-    return share_bytes(earlier.buffer, later.buffer) && is_owed(earlier, later);
-  }
-
-  /// Appends what `touches` need before they can start.
-  void await(const std::vector<Touch>& touches, InFlight& state, Block& out, SourceLoc loc, bool within_pipe) const {
-    // Flags first: one that leaves a pipe and one that returns to it also serve as its barrier.
-    for (const bool same_pipe : {false, true}) {
-      for (const Touch& later : touches) {
-        const auto blocks = [&](const InFlight::value_type& entry) {
-          return (entry.first.pipe == later.pipe) == same_pipe && must_wait(entry.first, entry.second, later);
-        };
-        for (auto cause = std::find_if(state.begin(), state.end(), blocks);
-             cause != state.end() && (within_pipe || !same_pipe);
-             cause = std::find_if(state.begin(), state.end(), blocks)) {
-          for (Stmt& stmt : ordering(cause->first.pipe, later.pipe, loc)) append(std::move(stmt), state, out);
-        }
+  void lay_out(Block& block, ArmId arm) {
+    for (Stmt& stmt : block) {
+      if (stmt.as<If>() != nullptr) {
+        lay_out_branch(stmt, arm);
+        continue;
+      }
+      Step& step = body.steps[add_step(Step::Kind::Work, &stmt, arm)];
+      if (!blocks_of(stmt).empty()) {
+        lay_out_loop(stmt);
+        continue;
+      }
+      add_touches(touches_of(core_, stmt, cursor_.is_atomic));
+      if (const auto* let = stmt.as<Let>()) core_.symbolic.bind(*let);
+      if (const Instr* flag = as_flag(stmt)) step.flag_id = core_.symbolic.sum_of(flag->field(flag::kId));
+      if (const auto* instr = stmt.as<Instr>()) {
+        step.relay = relay_of(*instr);
+        if (instr->op == Op::SetAtomic)
+          cursor_.is_atomic = instr->choice<AtomicMode>(atomic::kMode) != AtomicMode::None;
       }
     }
   }
 
-  Block ordering(Pipe from, Pipe to, SourceLoc loc) const {
-    if (has_flags(core_, from, to)) return make_handshake(from, to, loc);
-    return {{make_instr(Op::PipeBarrier, {}, {{barrier::kPipe, choice(from == to ? to : Pipe::All)}}), loc}};
-  }
-
-  /// Appends a statement, and credits it if it is a barrier, or a wait straight after its set.
-  static void append(Stmt stmt, InFlight& state, Block& out) {
-    const auto* instr = stmt.as<Instr>();
-    const auto* previous = out.empty() ? nullptr : out.back().as<Instr>();
-    if (instr != nullptr && instr->op == Op::PipeBarrier) {
-      order(state, instr->choice<Pipe>(barrier::kPipe), instr->choice<Pipe>(barrier::kPipe));
-    } else if (instr != nullptr && instr->op == Op::SyncAll) {
-      state.clear();
-    } else if (instr != nullptr && instr->op == Op::WaitFlag && previous != nullptr && previous->op == Op::SetFlag &&
-               previous->fields == instr->fields) {
-      order(state, instr->choice<Pipe>(flag::kFrom), instr->choice<Pipe>(flag::kTo));
+  void lay_out_branch(Stmt& stmt, ArmId parent) {
+    const Gap before = add_step(Step::Kind::Then, &stmt, parent);
+    std::vector<ArmId> arms;
+    for (Block* block : blocks_of(stmt)) {
+      const ArmId arm = arms.emplace_back(body.arms.size());
+      body.arms.push_back({.parent = parent, .begin = static_cast<Gap>(body.steps.size()), .before = before});
+      lay_out(*block, arm);
+      body.arms[arm].end = add_step(arms.size() == 1 ? Step::Kind::Else : Step::Kind::End, &stmt, arm);
     }
-    out.push_back(std::move(stmt));
+    for (const ArmId arm : arms) body.arms[arm].after = static_cast<Gap>(body.steps.size());
   }
 
-  static void order(InFlight& state, Pipe from, Pipe to) {
-    if (from == Pipe::All) return state.clear();
-    const auto precedes = [&](const InFlight::value_type& entry) {
-      return entry.first.pipe == from || entry.second.contains(from);
+  void lay_out_loop(Stmt& stmt) {
+    Symbolic& symbolic = core_.symbolic;
+    const For* counted = stmt.as<For>();
+    const Range trips = counted == nullptr
+                            ? Range{0, INT32_MAX}
+                            : symbolic.range(symbolic.sum_of(counted->end).add(symbolic.sum_of(counted->begin), -1));
+    BodyEditor inner(core_, families_, cursor_);
+    inner.body.counted = counted;
+    inner.body.most_trips = std::max<int64_t>(trips.max, 1);
+    symbolic.enter_loop(counted);
+    const Relay relay = inner.synchronise(*blocks_of(stmt)[0]);
+    add_touches(over_all_trips(core_, std::move(inner.body.touches)));
+    symbolic.leave_loop();
+    if (trips.min > 0) body.steps.back().relay = relay;
+    const size_t step = body.steps.size() - 1;
+    inserted_.resize(step + 2);
+    inserted_[step].before_loop = std::move(inner.body.before_loop);
+    inserted_[step + 1].after_loop = std::move(inner.body.after_loop);
+  }
+
+  void insert_links() {
+    for (const Link& link : body.links) {
+      Insertion& there = inserted_[link.wait];
+      if (link.is_barrier()) there.barriers.push_back(make_barrier(link.to, link.wait_loc));
+      if (!link.set_id.defined()) continue;
+      const bool is_adjacent = link.set == link.wait;
+      (is_adjacent ? there.waits : inserted_[link.set].sets)
+          .push_back(make_flag(Op::SetFlag, link.from, link.to, link.set_id, link.set_loc));
+      there.waits.push_back(make_flag(Op::WaitFlag, link.from, link.to, link.wait_id, link.wait_loc));
+    }
+  }
+
+  /// At the two ends of the program, where they hold nothing up and hide nothing. Where that would use many ids, around
+  /// the statements that need them.
+  void prime_and_drain() {
+    std::map<std::pair<Pipe, Pipe>, int64_t> ids;
+    for (const Families::Lock& lock : families_.locks()) ids[{lock.from, lock.to}] += lock.versions;
+    const auto step_at = [&](int position) {
+      const auto after = std::partition_point(body.steps.begin(), body.steps.end(),
+                                              [&](const Step& step) { return step.position <= position; });
+      return static_cast<int>(after - body.steps.begin()) - 1;
     };
-    // What the scalar unit has waited for precedes all that it issues later.
-    if (to == Pipe::S && from != Pipe::S) std::erase_if(state, precedes);
-    for (auto& entry : state) {
-      if (precedes(entry)) entry.second.insert(to);
-    }
-  }
-
-  void synchronise_loop(const Stmt& loop, Block& body, InFlight& state, Block& before) {
-    // Work from before the loop is waited for once, not on every trip.
-    for_each_stmt(std::as_const(body), [&](const Stmt& stmt) {
-      for (const std::vector<Touch>& step : steps_of(stmt)) await(step, state, before, loop.loc, false);
-    });
-    while (true) {
-      InFlight after = state;
-      synchronise(body, after);
-      if (loop.as<While>() != nullptr) {
-        const std::vector<Touch> test = steps_of(loop)[0];
-        await(test, after, body, loop.loc, true);
-        for (const Touch& touch : test) after[touch] = {};
+    for (const Families::Lock& lock : families_.locks()) {
+      const bool is_crowded = core_.is_automatic() && ids[{lock.from, lock.to}] > kMostVersions;
+      const Gap first = is_crowded ? body.gap_before(step_at(lock.brackets.begin()->first), 0) : 0;
+      const Gap last = is_crowded ? body.gap_after(step_at(lock.brackets.rbegin()->second), 0) : body.arms[0].end;
+      for (int64_t id = lock.id; id < lock.id + lock.versions; ++id) {
+        inserted_[first].before_loop.push_back(make_flag(Op::SetFlag, lock.from, lock.to, id, lock.loc));
+        inserted_[last].after_loop.push_back(make_flag(Op::WaitFlag, lock.from, lock.to, id, lock.loc));
       }
-      const InFlight entry = state;
-      merge(state, after);
-      if (state != entry) continue;
-      const auto* counted = loop.as<For>();
-      if (counted != nullptr && bounds_.proves(less(counted->begin, counted->end))) state = std::move(after);
-      return;
     }
   }
 
-  const Kernel& kernel_;
-  const Options& options_;
-  const Bounds bounds_;
-  const CoreKind core_;
+  void write_back(Block& block, Gap& gap) {
+    Block out;
+    const auto pass_gap = [&] {
+      Insertion& here = inserted_[gap++];
+      for (Block* part : {&here.after_loop, &here.sets, &here.waits, &here.barriers, &here.before_loop})
+        append(out, std::move(*part));
+    };
+    for (Stmt& stmt : block) {
+      const bool is_implied = std::binary_search(body.implied.begin(), body.implied.end(), gap);
+      pass_gap();
+      if (stmt.as<If>() != nullptr) {
+        for (Block* arm : blocks_of(stmt)) write_back(*arm, gap);
+      }
+      if (!is_implied) out.push_back(std::move(stmt));
+    }
+    pass_gap();
+    block = std::move(out);
+  }
+
+  const Core& core_;
+  Families& families_;
+  Cursor& cursor_;
+  std::vector<Insertion> inserted_;
 };
 
 }  // namespace
 
 void insert_sync(Kernel& kernel, Context& context) {
+  for (Stmt& side : kernel.body) separate_loads(kernel, side.as<OnCore>()->body);
+  const Bounds bounds(kernel);
   for (Stmt& stmt : kernel.body) {
     OnCore& side = *stmt.as<OnCore>();
-    InFlight state;
-    Synchroniser(kernel, context.options, side.core).synchronise(side.body, state);
+    Symbolic symbolic(kernel, bounds);
+    const Core core{kernel, context.options, side.core, symbolic};
+    Families families;
+    Cursor cursor;
+    BodyEditor(core, families, cursor).synchronise(side.body);
   }
 }
 
