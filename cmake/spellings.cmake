@@ -39,3 +39,10 @@ jumar_spell(jumar/op/utilities.h
   infershape_broadcast_util infershape_elewise_util
   UNDER op_host op_common/op_host)
 jumar_spell(jumar/op/tiling_steps.h tiling_base_class UNDER op_host op_common/op_host)
+
+jumar_spell(kernel_operator.h
+  kernel_basic_intf kernel_common kernel_cube_intf kernel_log kernel_operator_block_sync_intf
+  kernel_operator_fixpipe_intf kernel_operator_intf kernel_operator_list_tensor_intf kernel_operator_mm_intf
+  kernel_tensor kernel_tpipe kernel_type kernel_utils kernel_vec_intf
+  UNDER basic_api)
+jumar_spell(kernel_operator.h impl/dav_c220/kernel_operator_reg_others_impl)

@@ -7,7 +7,13 @@
 
 #include "jumar/copy.h"
 #include "jumar/cube.h"
+#include "jumar/debug.h"
+#include "jumar/intrinsics.h"
 #include "jumar/language.h"
+#include "jumar/queue.h"
+#include "jumar/reduce.h"
+#include "jumar/scalar.h"
+#include "jumar/sort.h"
 #include "jumar/sync.h"
 #include "jumar/system.h"
 #include "jumar/tensor.h"

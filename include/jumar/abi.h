@@ -42,6 +42,7 @@ inline constexpr int64_t kHeldMask = -1;
 struct Value {
   Type type;
   uint64_t bits;
+  bool is_text;  ///< `bits` point at a string.
 };
 
 /// The mask register, which calls leave for later ones.
@@ -62,7 +63,10 @@ struct CoreState {
   bool cube;          ///< Whether this is a cube core.
   bool mixed;         ///< Whether the block has both kinds.
   MaskRegister mask;
-  bool atomic;             ///< Whether an atomic mode is on.
+  AtomicMode atomic;
+  Type atomic_type;
+  Type sum_type = Type::F32;  ///< Of what WholeReduceSum last accumulated.
+  uint16_t merged[4];  ///< What the latest MrgSort took of each list.
   const void* outer_site;  ///< Of the composed call under way, if any: see ComposedCall.
   void* pipe;              ///< The latest TPipe.
   uint8_t* system_workspace;
@@ -87,6 +91,9 @@ void jumar_locate(const void* pointer, jumar::abi::Operand* place);
 uint64_t jumar_pointer(const jumar::abi::Operand* place);
 /// The same, for a reference that auto-sync and the bounds checks know to be an element of this tensor.
 void* jumar_element(const void* site, const jumar::abi::Operand* place);
+
+/// The bits at `place` as they are now, for a register that holds an operand. No checker sees the read.
+uint64_t jumar_peek(const jumar::abi::Operand* place);
 
 void jumar_print(const char* format, std::initializer_list<jumar::abi::Value> values);
 /// Stops the launch: the call uses a feature that Jumar lacks.

@@ -85,6 +85,11 @@ struct Mask {
   /// A template, so that a literal 0 is a count.
   template <typename Word>
   JUMAR_INLINE Mask(const Word* bits) : mode(MaskMode::Bits), low(bits[0]), high(bits[1]) {}
+  JUMAR_INLINE static Mask counting(int64_t elements) {
+    Mask mask(elements);
+    mask.mode = MaskMode::Count;
+    return mask;
+  }
 
   MaskMode mode;
   int64_t low;

@@ -92,6 +92,13 @@ JUMAR_INLINE Place local_place(AscendC::TPosition position, Type type, uint64_t 
   return {{memory_of(position), type, address, address, address + bytes, false, 0}, bytes, position, {}};
 }
 
+template <typename T>
+JUMAR_INLINE Operand global_operand(const T* pointer) {
+  Operand place{Memory::GM, kTypeOf<T>};
+  jumar_locate(const_cast<const std::remove_cv_t<T>*>(pointer), &place);
+  return place;
+}
+
 JUMAR_INLINE uint64_t get_value(const void* site, Operand place, int64_t offset_bytes) {
   place.address += offset_bytes;
   return jumar_issue(site, Op::GetValue, {place}, {});

@@ -1,6 +1,7 @@
 /// The other side of include/jumar/abi.h: a call's arguments become an instruction.
 #include <algorithm>
 
+#include "ascendc/runtime/masks.h"
 #include "ascendc/runtime/run.h"
 #include "support/text.h"
 
@@ -30,29 +31,22 @@ static_assert(agree<Pipe, abi::Pipe>({JUMAR_PIPE(S), JUMAR_PIPE(V), JUMAR_PIPE(M
   fail(Code::NotImplemented, run.loc_of(site), cat("Jumar does not have ", feature));
 }
 
-/// Gives a vector instruction the mask that it runs under, and leaves the register as the vendor's call does.
-void apply_mask(Run& run, Instruction& instruction) {
-  abi::MaskRegister& held = run.state.mask;
+/// What the vendor's calls do beside their instruction. Emitted code does not count on it, and is judged as its IR is.
+void as_the_vendor_does(Run& run, Instruction& instruction) {
   auto& fields = instruction.fields;
-  if (fields[vec::kMaskMode] == static_cast<int64_t>(MaskMode::Count)) {
-    held = {};
-    return;
-  }
-  if (fields[vec::kMaskMode] == abi::kHeldMask) {
-    fields[vec::kMaskMode] = static_cast<int64_t>(held.mode);
-    fields[vec::kMask] = held.low;
-    fields[vec::kMaskHigh] =
-        size_of(instruction.dtype()) > 2 || size_of(instruction.operands[0].dtype) > 2 ? 0 : held.high;
-  } else {
-    held = {held.counter, instruction.choice<MaskMode>(vec::kMaskMode), fields[vec::kMask], fields[vec::kMaskHigh]};
-  }
-  if (!held.counter) return;
-
-  const OpSpec& spec = spec_of(instruction.op);
-  fields[vec::kMaskMode] = static_cast<int64_t>(MaskMode::Count);
-  for (int stride = vec::kDstBlock; stride <= vec::kSrc1Repeat; ++stride) {
-    if (fields[stride] != spec.fields[stride].fallback)
-      not_implemented(run, instruction.site, "strides in counter mode");
+  switch (instruction.op) {
+    case Op::Select:
+      if (instruction.choice<SelectMode>(vec::kMode) == SelectMode::ReuseMask) break;
+      [[fallthrough]];
+    case Op::SelectScalar:  // It loads the compare register first, between barriers.
+      if (instruction.operands[1].buffer_end != 0) run.barrier(instruction.site, Pipe::V);
+      break;
+    case Op::DataCopy:
+    case Op::DataCopyPadIn:
+    case Op::DataCopyPadOut:  // One burst has no gaps, so kernels pass anything.
+      if (fields[dma::kBursts] <= 1) fields[dma::kSrcGap] = fields[dma::kDstGap] = 0;
+      break;
+    default: break;
   }
 }
 
@@ -78,8 +72,11 @@ uint64_t jumar_issue(const void* site, Op op, abi::Operands operands, abi::Field
   for (const abi::Field& field : fields) {
     if (spec.fields[field.index].kind != FieldKind::Unused) instruction.fields[field.index] = field.value;
   }
-  if (spec.pipe == Pipe::V && spec.fields[vec::kMaskMode].kind == FieldKind::Choice) apply_mask(run, instruction);
-  return run.issue(instruction);
+  if (run.program.language() == device::Language::AscendC) as_the_vendor_does(run, instruction);
+  if (spec.pipe != Pipe::V || spec.fields[vec::kMaskMode].kind != FieldKind::Choice) return run.issue(instruction);
+  issue_masked(run, instruction);
+  if (op == Op::WholeReduceMax || op == Op::WholeReduceMin) run.latest_extreme = instruction;
+  return 0;
 }
 
 void jumar_not_implemented(const void* site, const char* feature) {

@@ -41,10 +41,7 @@ Run::Run(const NativeProgram& program, device::Core& core, const Library& librar
 
 Run::~Run() { make_current(nullptr); }
 
-void Run::finish() {
-  const Call call(last_seen);
-  buffers.finish(call.site);
-}
+void Run::finish() { const Call settle(last_seen); }
 
 Site Run::site_of(const void* return_address, std::optional<Op> op) const {
   if (state.outer_site != nullptr) {
@@ -85,6 +82,16 @@ uint64_t Run::issue_unseen(Instruction& instruction) {
   const device::Core::Scalar value = core.get_value(instruction);
   if (value.undefined != 0) core.undefined_use(value.undefined, device::kNativeScalarUse, instruction.site, {});
   return value.bits;
+}
+
+void Run::move_scalar(Site site, const Operand& dst, const Operand& src) {
+  const Instruction load{.op = Op::GetValue, .operands = {src}, .site = site};
+  if (is_for_other_core(load)) return;
+  if (auto_sync_) auto_sync_->before(load);
+  const device::Core::Scalar value = core.get_value(load);
+  const Instruction store{.op = Op::SetValue, .operands = {dst}, .fields = {static_cast<int64_t>(value.bits)}, .site = site};
+  if (auto_sync_) auto_sync_->before(store);
+  core.issue_with(store, value.undefined);
 }
 
 void Run::flag(Op op, Site site, Pipe from, Pipe to, int id) {

@@ -35,6 +35,8 @@ class Run {
   uint64_t issue(Instruction& instruction);
   /// The same for code that auto-sync cannot see, or has written itself.
   uint64_t issue_unseen(Instruction& instruction);
+  /// A GetValue and a SetValue, through which undefined bytes are followed.
+  void move_scalar(Site site, const Operand& dst, const Operand& src);
   void set_flag(Site site, Pipe from, Pipe to, int id);
   void wait_flag(Site site, Pipe from, Pipe to, int id);
   void barrier(Site site, Pipe pipe);
@@ -51,6 +53,7 @@ class Run {
   abi::CoreState state;
   Buffers buffers;
   RawAccess raw;
+  std::optional<Instruction> latest_extreme;  ///< WholeReduceMax or WholeReduceMin.
   const void* last_seen = nullptr;  ///< The return address of its latest call or basic block.
 
  private:

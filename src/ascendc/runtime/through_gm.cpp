@@ -1,0 +1,90 @@
+/// Composed calls that work through GM: filling it, and the barriers that poll it.
+#include <algorithm>
+
+#include "isa/machine.h"
+#include "jumar/copy.h"
+#include "jumar/queue.h"
+#include "support/arithmetic.h"
+
+using namespace jumar;
+using abi::advanced;
+
+namespace {
+
+constexpr int64_t kWordsPerBlock = kBlockBytes / sizeof(int32_t);
+
+void fetch(const abi::Operand& staging, const abi::Operand& flags, int64_t blocks) {
+  abi::copy_elements(nullptr, staging, flags, blocks * kWordsPerBlock);
+  abi::hand_over(nullptr, abi::Pipe::MTE2, abi::Pipe::S);
+}
+
+int32_t first_word(const abi::Operand& staging, int64_t block) {
+  return abi::from_bits<int32_t>(abi::get_value(nullptr, staging, block * kBlockBytes));
+}
+
+void store(const abi::Operand& flag, const abi::Operand& staging, int32_t value) {
+  abi::set_value(nullptr, staging, 0, abi::bits_of(value));
+  abi::hand_over(nullptr, abi::Pipe::S, abi::Pipe::MTE3);
+  abi::copy_elements(nullptr, flag, staging, kWordsPerBlock);
+}
+
+}  // namespace
+
+void jumar_fill_global(const void* site, const abi::Operand* dst, uint64_t count, int64_t bits, bool settled) {
+  if (jumar_core()->cube) return;
+  const abi::ComposedCall composed(site);
+  const int64_t size = abi::bytes_of(dst->type);
+  const abi::Place stack = abi::stack_buffer();
+  const auto total = static_cast<int64_t>(count) * size;
+  const int64_t piece = std::min<int64_t>(stack.length, int64_t{kMaxRepeats} * (settled ? kRepeatBytes : kBlockBytes));
+  if (piece == 0) {
+    jumar_fail(site, "capacity", "filling GM needs some UB, and the TPipe's buffers take all of it",
+               "fill it before calling InitBuffer");
+  }
+  // Duplicate takes only 16- and 32-bit lanes.
+  if (size == 8 && bits >> 32 != static_cast<int32_t>(bits)) {
+    jumar_fail(site, "unsupported-dtype", "GM can be filled with a 64-bit value only if its two halves are equal", nullptr);
+  }
+  const abi::Operand lanes = retyped(stack, size <= 2 ? abi::Type::U16 : abi::Type::U32);
+  abi::issue_counted(site, Op::Duplicate, {lanes},
+                     round_up(std::min(piece, total), kBlockBytes) / abi::bytes_of(lanes.type),
+                     size == 1 ? bits * 0x101 : bits & 0xffffffff);
+  abi::hand_over(site, abi::Pipe::V, abi::Pipe::MTE3);
+  for (int64_t done = 0; done < total; done += piece) {
+    abi::copy_bursts(site, Op::DataCopyPadOut, advanced(*dst, done / size), retyped(stack, dst->type),
+                     {1, std::min(piece, total - done), {0}, {0}});
+  }
+  if (settled) abi::pipe_barrier(site, PIPE_MTE3);
+}
+
+/// Each core counts the barriers that it has reached in its own block, and waits until all have counted as many.
+void jumar_poll_barrier(const void* site, const abi::Operand* flags, const abi::Operand* staging, int64_t core,
+                        int64_t cores) {
+  if (jumar_core()->cube) return;
+  const abi::ComposedCall composed(site);
+  abi::pipe_barrier(site, PIPE_ALL);
+  const abi::Operand own_flag = advanced(*flags, core * kWordsPerBlock);
+  const abi::Operand own_staging = advanced(*staging, core * kWordsPerBlock);
+  fetch(own_staging, own_flag, 1);
+  const int32_t reached = first_word(own_staging, 0) + 1;
+  store(own_flag, own_staging, reached);
+  abi::hand_over(site, abi::Pipe::MTE3, abi::Pipe::MTE2);
+  for (bool all_here = false; !all_here;) {
+    fetch(*staging, *flags, cores);
+    all_here = true;
+    for (int64_t other = 0; other < cores; ++other) all_here &= first_word(*staging, other) >= reached;
+    abi::hand_over(site, abi::Pipe::S, abi::Pipe::MTE2);
+  }
+}
+
+void jumar_poll_and_store(const void* site, const abi::Operand* flag, const abi::Operand* staging, int32_t awaited,
+                          int32_t next) {
+  if (jumar_core()->cube) return;
+  const abi::ComposedCall composed(site);
+  abi::pipe_barrier(site, PIPE_ALL);
+  for (fetch(*staging, *flag, 1); first_word(*staging, 0) != awaited; fetch(*staging, *flag, 1)) {
+    abi::hand_over(site, abi::Pipe::S, abi::Pipe::MTE2);
+  }
+  store(*flag, *staging, next);
+  abi::pipe_barrier(site, PIPE_ALL);
+}
