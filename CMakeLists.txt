@@ -74,6 +74,7 @@ jumar_room(exec ir launch)
 jumar_room(ascendc exec)
 target_include_directories(jumar_ascendc PUBLIC include)
 target_link_libraries(jumar_ascendc PUBLIC ${CMAKE_DL_LIBS})
+jumar_room(acl ascendc)
 
 # What an operator's host code calls. A process that runs such code holds all of it, whatever it uses itself.
 jumar_room(op_host isa)
@@ -90,10 +91,11 @@ set_target_properties(jumar-host PROPERTIES ENABLE_EXPORTS ON)
 
 # The process that native kernels run in. They find the run-time library among its symbols.
 add_executable(jumar-worker src/worker/main.cpp)
-target_link_libraries(jumar-worker PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,jumar_ascendc> ${JUMAR_OP_HOST} Threads::Threads)
+set(JUMAR_RUNTIME $<LINK_LIBRARY:WHOLE_ARCHIVE,jumar_acl,jumar_ascendc> ${JUMAR_OP_HOST} Threads::Threads)
+target_link_libraries(jumar-worker PRIVATE ${JUMAR_RUNTIME})
 set_target_properties(jumar-worker PROPERTIES ENABLE_EXPORTS ON)
 
-set(JUMAR_CORE jumar_driver jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
+set(JUMAR_CORE jumar_acl jumar_driver jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
 
 add_executable(jumar_device_benchmark EXCLUDE_FROM_ALL benchmarks/device.cpp)
 target_link_libraries(jumar_device_benchmark PRIVATE jumar_launch Threads::Threads)

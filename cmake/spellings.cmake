@@ -46,3 +46,5 @@ jumar_spell(kernel_operator.h
   kernel_tensor kernel_tpipe kernel_type kernel_utils kernel_vec_intf
   UNDER basic_api)
 jumar_spell(kernel_operator.h impl/dav_c220/kernel_operator_reg_others_impl)
+jumar_spell(acl/acl.h acl/acl_base acl/acl_rt)
+jumar_spell(jumar/host.h cpu_debug_launch)

@@ -25,7 +25,7 @@ struct Crash {
   Site site = 0;
 };
 
-enum class MessageKind : uint64_t { Request, Result, Crash };
+enum class MessageKind : uint64_t { Request, Result, Crash, Event };
 struct Message {
   MessageKind kind;
   std::string bytes;

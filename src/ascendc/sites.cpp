@@ -25,6 +25,8 @@ std::string output_of(const std::vector<std::string>& command) {
   return output;
 }
 
+}  // namespace
+
 SourceLoc line_at(const std::string& library, uint64_t offset) {
   char digits[16];
   const std::string address(digits, std::to_chars(digits, std::end(digits), offset, 16).ptr);
@@ -40,8 +42,6 @@ SourceLoc line_at(const std::string& library, uint64_t offset) {
   std::from_chars(answer.data() + colon + 1, answer.data() + answer.size(), loc.line);
   return loc;
 }
-
-}  // namespace
 
 device::SiteInfo resolve(const NativeKernel& kernel, Site site) {
   const SourceLoc loc = site == 0 ? SourceLoc() : line_at(kernel.libraries[site & 1], site >> 9);

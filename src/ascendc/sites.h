@@ -11,7 +11,10 @@ constexpr Site site_at(CoreKind core, uint64_t offset, std::optional<Op> op) {
   return offset << 9 | (op ? static_cast<uint64_t>(*op) + 1 : 0) << 1 | static_cast<uint64_t>(core);
 }
 
-/// Reads the library's DWARF through addr2line. Where that gives no line of the user's, the site is the kernel itself.
+/// Reads the library's DWARF through addr2line. Unknown if that gives no line.
+SourceLoc line_at(const std::string& library, uint64_t offset);
+
+/// Where `line_at` gives no line of the user's, the site is the kernel itself.
 device::SiteInfo resolve(const NativeKernel& kernel, Site site);
 
 }  // namespace jumar::ascendc

@@ -3,9 +3,9 @@
 #include <poll.h>
 #include <sys/wait.h>
 
-#include <csignal>
 #include <cstring>
 
+#include "ascendc/crashes.h"
 #include "ascendc/protocol.h"
 #include "ascendc/shared_memory.h"
 #include "ascendc/sites.h"
@@ -25,9 +25,7 @@ Diagnostic crash_diagnostic(SourceLoc loc, int signal, int exit_code) {
                              : cat("the kernel ended its process, with status ", exit_code),
       .notes = {"it ran in a process of its own, and its tensors are as they were before the launch"}};
   if (loc.known()) diagnostic.labels = {{loc}};
-  diagnostic.help = signal == SIGKILL  ? "the system may have run out of memory: try smaller tensors"
-                    : signal == SIGFPE ? "look for an integer division by zero"
-                                       : "look for a bad pointer, an index beyond a local array, or endless recursion";
+  diagnostic.help = likely_cause(signal);
   return diagnostic;
 }
 

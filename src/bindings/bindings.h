@@ -20,5 +20,6 @@ void bind_emit(nb::module_& module);
 void bind_native(nb::module_& module);
 void bind_operator(nb::module_& module);
 void bind_driver(nb::module_& module);
+void bind_program(nb::module_& module);
 
 }  // namespace jumar::bindings

@@ -17,4 +17,5 @@ NB_MODULE(_core, module) {
   bind_native(module);
   bind_operator(module);
   bind_driver(module);
+  bind_program(module);
 }

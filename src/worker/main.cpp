@@ -1,14 +1,14 @@
 /// jumar-worker SOCKET MEMORY: runs native kernels for the process that started it, until that closes the socket.
+/// jumar-worker --program SOCKET ARGV...: runs a whole program for it.
 #include <poll.h>
-#include <ucontext.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <charconv>
-#include <csignal>
 #include <cstdio>
 #include <thread>
 
+#include "acl/program.h"
+#include "ascendc/crashes.h"
 #include "ascendc/program.h"
 #include "ascendc/protocol.h"
 #include "ascendc/shared_memory.h"
@@ -18,29 +18,9 @@ namespace {
 
 int caller = -1;
 
-const void* faulting_code([[maybe_unused]] const ucontext_t& context) {
-#if defined(__x86_64__)
-  return std::bit_cast<const void*>(context.uc_mcontext.gregs[REG_RIP]);
-#elif defined(__aarch64__)
-  return std::bit_cast<const void*>(context.uc_mcontext.pc);
-#else
-  return nullptr;
-#endif
-}
-
-void report_crash(int signal, siginfo_t* /*info*/, void* context) {
-  static std::atomic_flag reported;
-  while (reported.test_and_set()) pause();
-  const Crash crash{signal, site_of_fault(faulting_code(*static_cast<ucontext_t*>(context)))};
+void report_crash(const Fault& fault) {
+  const Crash crash{fault.signal, fault.site};
   send_message(caller, MessageKind::Crash, {reinterpret_cast<const char*>(&crash), sizeof crash});
-  _exit(1);
-}
-
-void catch_crashes() {
-  struct sigaction action{};
-  action.sa_sigaction = report_crash;
-  action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP}) sigaction(signal, &action, nullptr);
 }
 
 /// Even in the middle of a kernel, and however the caller ends.
@@ -98,12 +78,17 @@ int descriptor(std::string_view text) {
 
 int main(int count, char** words) {
   using namespace jumar::ascendc;
+  if (count > 3 && std::string_view(words[1]) == "--program") {
+    caller = descriptor(words[2]);
+    exit_with_caller();
+    return jumar::acl::serve_program(caller, count - 3, words + 3);
+  }
   if (count != 3 || descriptor(words[1]) < 0 || descriptor(words[2]) < 0) {
     std::fputs("jumar-worker is started by Jumar itself: see `jumar run --via ascendc`\n", stderr);
     return 2;
   }
   caller = descriptor(words[1]);
-  catch_crashes();
+  catch_crashes(report_crash);
   exit_with_caller();
   Server server{Descriptor(descriptor(words[2]))};
   while (const std::optional<Message> message = receive_message(caller)) {

@@ -10,6 +10,7 @@ import typer
 import jumar
 from jumar._cli import export, passes, script
 from jumar._runtime.activation import install
+from jumar._cli.program import BuildOptions
 from jumar._runtime.options import HELP, Hazards, Options, Via
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import Session, using
@@ -19,7 +20,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 # Options end at the script's name: everything after it is the script's.
 _PASS_THROUGH = {"allow_interspersed_args": False}
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="A Python script.", show_default=False)]
+File = Annotated[str, typer.Argument(metavar="FILE", help="A Python script, or an Ascend C program.", show_default=False)]
 Arguments = Annotated[list[str] | None, typer.Argument(metavar="ARGS", help="Passed to the script.")]
 Module = Annotated[bool, typer.Option("-m", help="FILE is a module, as in `python -m pytest`.")]
 Soc = Annotated[str, typer.Option(metavar="CHIP", help=HELP["soc"])]
@@ -31,6 +32,9 @@ MaxSteps = Annotated[int | None, typer.Option(metavar="N", help=HELP["max_steps"
 TimingOnly = Annotated[bool, typer.Option("--timing-only", help=HELP["timing_only"])]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help=HELP["report"])]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else on standard output.")]
+Defines = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="A macro for Ascend C.")]
+Includes = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="A folder of headers for Ascend C.")]
+Sources = Annotated[list[Path] | None, typer.Option("--source", metavar="FILE", help="Another file of the program.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -96,10 +100,14 @@ def run(
     max_steps: MaxSteps = None,
     timing_only: TimingOnly = False,
     report: Report = None,
+    defines: Defines = None,
+    includes: Includes = None,
+    sources: Sources = None,
 ) -> None:
-    """Run a script, or tests, on the virtual NPU."""
+    """Run a script, tests or an Ascend C program on the virtual NPU."""
     session = Session(_options(soc, hazards, strict, via, threads, max_steps, timing_only))
-    _conduct(session, report, lambda: script.run(file, args or [], is_module=module))
+    build = BuildOptions(defines or (), includes or (), sources or ())
+    _conduct(session, report, lambda: script.run(file, args or [], is_module=module, build=build))
 
 
 @app.command("compile", context_settings=_PASS_THROUGH)

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from jumar import _ascendc, _core
+from jumar._ascendc.program import SUFFIXES
 from jumar._cli import script
 from jumar._cli.pass_dump import PassDump
 from jumar._runtime.options import Options
@@ -25,6 +26,8 @@ class ExportingSession(Session):
             kernel = _core.parse_kernel(script.read(target).decode("utf-8-sig", errors="replace"), target)
             self.judge(self.lower(kernel)[1])
             return
+        if target.endswith(SUFFIXES) and not is_module:
+            raise script.UsageError(f"{target} is Ascend C already: give it to `jumar run`")
         script.run(target, args, is_module=is_module)
         if not self._written:
             raise script.UsageError(

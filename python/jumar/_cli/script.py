@@ -13,13 +13,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from jumar import _core
+from jumar._ascendc.program import SUFFIXES
+from jumar._cli import program
 from jumar._runtime.activation import install
 from jumar._runtime.diagnostics import is_internal
 from jumar._runtime.session import Session, current_session
 
 FAILED, USAGE, DIAGNOSED = 1, 2, 3
 _SIGNALLED = 128
-_NATIVE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 
 
 class UsageError(BaseException):
@@ -35,9 +36,6 @@ def read(file: str) -> bytes:
 
 def _run_file(file: str, args: list[str]) -> None:
     source = read(file)
-    if file.endswith(_NATIVE_SUFFIXES):
-        message = f"Jumar cannot yet run a hand-written Ascend C program such as {file}"
-        raise _core.DiagnosticError(_core.Diagnostic("not-implemented", message, help="give a TileLang script"))
     if file.endswith(".jir"):
         raise UsageError(f"{file} is a kernel without a script to call it: give it to `jumar compile`")
     path = os.path.abspath(file)
@@ -65,8 +63,23 @@ def _run_module(name: str, args: list[str]) -> None:
     runpy.run_module(name, run_name="__main__", alter_sys=True)
 
 
-def run(target: str, args: list[str], *, is_module: bool) -> None:
-    (_run_module if is_module else _run_file)(target, args)
+def _run_program(file: str, args: list[str], build: program.BuildOptions) -> None:
+    for source in (file, *build.more_sources):
+        read(str(source))
+    try:
+        unit = build.unit(Path(file))
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    sys.exit(program.run(unit, args))
+
+
+def run(target: str, args: list[str], *, is_module: bool, build: program.BuildOptions | None = None) -> None:
+    if target.endswith(SUFFIXES) and not is_module:
+        _run_program(target, args, build or program.BuildOptions())
+    elif build:
+        raise UsageError(f"-D, -I and --source are for an Ascend C program, and {target} is not one")
+    else:
+        (_run_module if is_module else _run_file)(target, args)
 
 
 def _is_the_users(frame: traceback.FrameSummary) -> bool:

@@ -1,0 +1,73 @@
+"""Runs a hand-written Ascend C program. Nothing here imports PyTorch."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jumar import _core
+from jumar._ascendc import toolchain
+from jumar._ascendc.program import auto_sync_beside, build_program
+from jumar._runtime.session import current_session
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    """As a C++ compiler's command line gives them."""
+
+    defines: Sequence[str] = ()
+    include_folders: Sequence[Path] = ()
+    more_sources: Sequence[Path] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.defines or self.include_folders or self.more_sources)
+
+    def unit(self, source: Path) -> toolchain.Unit:
+        """Raises ValueError for an option that cannot be meant."""
+        defines = {}
+        for define in self.defines:
+            match = re.fullmatch(r"([A-Za-z_]\w*(?:\([\w, .]*\))?)(?:=(.*))?", define)
+            if match is None:
+                raise ValueError(f"-D takes NAME or NAME=VALUE, not `{define}`")
+            defines[match[1]] = "1" if match[2] is None else match[2]
+        for folder in self.include_folders:
+            if not folder.is_dir():
+                raise ValueError(f"-I takes a folder, and {folder} is not one")
+        for path in (source, *self.more_sources):
+            if any(0xDC80 <= ord(letter) <= 0xDCFF for letter in os.path.abspath(path)):
+                raise ValueError(f"the path of {os.fsencode(path)!r} is not UTF-8: rename it")
+        return toolchain.Unit(
+            source, include_folders=self.include_folders, defines=defines, more_sources=self.more_sources
+        )
+
+
+def run(unit: toolchain.Unit, args: list[str]) -> int:
+    """Gives what the program's `main` returns."""
+    assert unit.source is not None
+    session = current_session()
+    started = time.perf_counter()
+    program = build_program(unit, auto_sync=auto_sync_beside(unit.source))
+    compile_ms = round((time.perf_counter() - started) * 1e3, 3)
+
+    sys.stdout.flush()
+    running = _core.HostProgram(
+        os.fsencode(toolchain.WORKER),
+        [os.fsencode(library or "") for library in (program.cube, program.vector)],
+        [os.fsencode(word) for word in (unit.source, *args)],
+        session.launch_options,
+        session.options.strict,
+    )
+    try:
+        while event := running.next_event():
+            if event.kernel:
+                wall_ms = round(event.wall_ms, 3)
+                session.launched(event.kernel, event.blocks, event.result, compile_ms=compile_ms, wall_ms=wall_ms)
+                sys.stdout.flush()
+            else:
+                session.judge(event.result.diagnostics, completed=event.result.completed)
+    finally:
+        running.stop()
+    return running.exit_status
