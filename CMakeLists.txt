@@ -95,6 +95,12 @@ set(JUMAR_RUNTIME $<LINK_LIBRARY:WHOLE_ARCHIVE,jumar_acl,jumar_ascendc> ${JUMAR_
 target_link_libraries(jumar-worker PRIVATE ${JUMAR_RUNTIME})
 set_target_properties(jumar-worker PROPERTIES ENABLE_EXPORTS ON)
 
+# The same run-time library for the user's own process: see cmake/JumarConfig.cmake.
+add_library(jumar SHARED src/acl/launch.h)
+set_target_properties(jumar PROPERTIES LINKER_LANGUAGE CXX)
+target_link_libraries(jumar PRIVATE ${JUMAR_RUNTIME})
+target_link_options(jumar PRIVATE LINKER:-Bsymbolic-functions)
+
 set(JUMAR_CORE jumar_acl jumar_driver jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
 
 add_executable(jumar_device_benchmark EXCLUDE_FROM_ALL benchmarks/device.cpp)
@@ -109,8 +115,10 @@ if(SKBUILD)
   nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
   install(TARGETS _core LIBRARY DESTINATION jumar)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION jumar)
-  add_dependencies(_core_stub jumar-worker jumar-host)
+  add_dependencies(_core_stub jumar jumar-worker jumar-host)
   install(TARGETS jumar-worker jumar-host RUNTIME DESTINATION jumar/libexec)
+  install(TARGETS jumar LIBRARY DESTINATION jumar/lib)
+  install(FILES cmake/JumarConfig.cmake DESTINATION jumar/cmake)
   install(DIRECTORY include DESTINATION jumar)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/spellings/ DESTINATION jumar/include)
   install(FILES src/isa/op.h DESTINATION jumar/include/isa)

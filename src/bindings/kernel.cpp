@@ -46,6 +46,13 @@ std::vector<ParamInfo> params_of(const ir::Kernel& kernel) {
   return params;
 }
 
+std::vector<ParamInfo> symbols_of(const ir::Kernel& kernel) {
+  std::vector<ParamInfo> symbols;
+  symbols.reserve(kernel.symbols.size());
+  for (const ir::VarId symbol : kernel.symbols) symbols.emplace_back(info_of(kernel, symbol)).role = "symbol";
+  return symbols;
+}
+
 ir::Kernel parse_kernel(std::string_view text, std::string_view file) {
   ir::Kernel kernel = ir::parse(text, file);
   ir::verify(kernel);
@@ -58,7 +65,7 @@ void bind_kernel(nb::module_& module) {
   nb::class_<ParamInfo>(module, "Param")
       .def_ro("name", &ParamInfo::name)
       .def_ro("dtype", &ParamInfo::dtype)
-      .def_ro("role", &ParamInfo::role, "input, output, workspace or scalar.")
+      .def_ro("role", &ParamInfo::role, "input, output, workspace, scalar or symbol.")
       .def_ro("shape", &ParamInfo::shape, "An extent that is known only at a launch is given as text.")
       .def_ro("loc", &ParamInfo::loc);
 
@@ -67,6 +74,7 @@ void bind_kernel(nb::module_& module) {
       .def_ro("loc", &ir::Kernel::loc)
       .def_prop_ro("dialect", [](const ir::Kernel& self) { return name_of(self.dialect); })
       .def_prop_ro("params", &params_of, nb::rv_policy::move)
+      .def_prop_ro("symbols", &symbols_of, nb::rv_policy::move)
       .def("text", nb::overload_cast<const ir::Kernel&, bool>(&ir::print), "with_locations"_a = false);
 
   module.def("parse_kernel", &parse_kernel, "text"_a, "file"_a = "<text>", "Parses and verifies IR text.");

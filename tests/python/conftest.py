@@ -10,6 +10,7 @@ whose `args[0]` is the diagnostic. A kernel made earlier is compiled again for t
 """
 
 import contextlib
+import functools
 import os
 from pathlib import Path
 
@@ -18,6 +19,7 @@ import pytest
 import torch
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
+from programs import run_program
 
 os.environ.setdefault("JUMAR_CACHE_DIR", str(Path(__file__).parents[2] / "build" / "cache"))
 jumar.activate()
@@ -34,3 +36,8 @@ def session(new_session):
     torch.default_generator.manual_seed(0)
     yield new_session()
     torch.set_default_device(None)
+
+
+@pytest.fixture
+def jumar_run(tmp_path, capfd):
+    return functools.partial(run_program, tmp_path / "report.json", capfd)

@@ -102,12 +102,6 @@ def test_a_traceback_has_the_users_frames_only(command):
     assert [line.split()[-1] for line in result.stderr.splitlines() if "File" in line] == ["<module>", "build"]
 
 
-def test_ascend_c_programs_are_not_implemented(command):
-    Path("add.asc").write_text("int main() {}")
-    assert command("run --report report.json add.asc").exit_code == 3
-    assert report()["diagnostics"][0]["code"] == "not-implemented"
-
-
 def test_compile_writes_each_distinct_kernel_and_its_dumps_compile_again(command):
     body = "scale(128); scale(128, 64); scale(256)"
     result = command("compile -o out --dump-passes script.py", body)

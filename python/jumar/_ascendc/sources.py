@@ -110,6 +110,10 @@ class Sources:
             return None
         return self._on_disk(path)
 
+    def paths(self) -> list[str]:
+        """The user's files."""
+        return [file.path for file in self._files.values() if not is_ours(file.path)]
+
     def digest(self) -> str:
         summary = hashlib.sha256(digest_of_ours(self._library_headers).encode())
         for file in self._files.values():

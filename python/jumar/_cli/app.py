@@ -8,6 +8,8 @@ from typing import Annotated, Any, Literal, NoReturn
 import typer
 
 import jumar
+from jumar._ascendc import toolchain
+from jumar._ascendc.library import write_library
 from jumar._cli import export, passes, script
 from jumar._runtime.activation import install
 from jumar._cli.program import BuildOptions
@@ -43,10 +45,20 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _print_cmake_dir(asked: bool) -> None:
+    if asked:
+        print(toolchain.INSTALLED / "cmake")
+        raise typer.Exit
+
+
 @app.callback()
 def _jumar(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+    cmake_dir: Annotated[
+        bool,
+        typer.Option("--cmake-dir", callback=_print_cmake_dir, is_eager=True, help="Show CMake's Jumar_DIR and exit."),
     ] = False,
 ) -> None:
     """Write, check and run Ascend NPU kernels without a card."""
@@ -108,6 +120,19 @@ def run(
     session = Session(_options(soc, hazards, strict, via, threads, max_steps, timing_only))
     build = BuildOptions(defines or (), includes or (), sources or ())
     _conduct(session, report, lambda: script.run(file, args or [], is_module=module, build=build))
+
+
+@app.command("build-library", hidden=True)
+def build_library(
+    sources: list[Path],
+    output: Annotated[Path, typer.Option("-o")],
+    defines: Defines = None,
+    includes: Includes = None,
+    auto_sync: bool = True,
+) -> None:
+    """For `jumar_add_library` in the CMake package alone."""
+    build = BuildOptions(defines or (), includes or (), sources[1:])
+    _conduct(Session(), None, lambda: write_library(script.unit_of(sources[0], build), output, auto_sync=auto_sync))
 
 
 @app.command("compile", context_settings=_PASS_THROUGH)

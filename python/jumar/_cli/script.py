@@ -14,6 +14,7 @@ from pathlib import Path
 
 from jumar import _core
 from jumar._ascendc.program import SUFFIXES
+from jumar._ascendc.unit import Unit
 from jumar._cli import program
 from jumar._runtime.activation import install
 from jumar._runtime.diagnostics import is_internal
@@ -63,19 +64,18 @@ def _run_module(name: str, args: list[str]) -> None:
     runpy.run_module(name, run_name="__main__", alter_sys=True)
 
 
-def _run_program(file: str, args: list[str], build: program.BuildOptions) -> None:
+def unit_of(file: Path, build: program.BuildOptions) -> Unit:
     for source in (file, *build.more_sources):
         read(str(source))
     try:
-        unit = build.unit(Path(file))
+        return build.unit(file)
     except ValueError as error:
         raise UsageError(str(error)) from None
-    sys.exit(program.run(unit, args))
 
 
 def run(target: str, args: list[str], *, is_module: bool, build: program.BuildOptions | None = None) -> None:
     if target.endswith(SUFFIXES) and not is_module:
-        _run_program(target, args, build or program.BuildOptions())
+        sys.exit(program.run(unit_of(Path(target), build or program.BuildOptions()), args))
     elif build:
         raise UsageError(f"-D, -I and --source are for an Ascend C program, and {target} is not one")
     else:

@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from jumar import _core
@@ -64,6 +64,16 @@ class Session:
 
     def lower(self, kernel: _core.Kernel) -> tuple[_core.Kernel, list[_core.Diagnostic]]:
         return _core.compile(kernel, self.chip, self.options.strict)
+
+    def carry_out(
+        self,
+        launch: Callable[[], _core.LaunchResult],
+        lowered: _core.Kernel,
+        binding: _core.Binding,
+        addresses: Sequence[int],
+    ) -> _core.LaunchResult:
+        """Calls `launch`. A subclass may look at the tensors before and after."""
+        return launch()
 
     def launched(
         self, kernel: str, blocks: int, result: _core.LaunchResult, *, compile_ms: float, wall_ms: float

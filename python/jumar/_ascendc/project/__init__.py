@@ -1,0 +1,1 @@
+"""Files that every project of `jumar compile` gets as they are."""

@@ -1,0 +1,28 @@
+"""Runs `jumar run` on an Ascend C program, in this process."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from jumar._cli.app import app
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+    launches: list
+    diagnostics: list
+
+    def faults(self):
+        return [(it["code"], it["severity"], it["locations"] and it["locations"][0]["line"]) for it in self.diagnostics]
+
+
+def run_program(report, capfd, *words):
+    capfd.readouterr()
+    status = app(["run", "--report", str(report), *map(str, words)], standalone_mode=False)
+    written = json.loads(report.read_text())
+    return Outcome(status, *capfd.readouterr(), written["launches"], written["diagnostics"])
