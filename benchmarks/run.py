@@ -3,9 +3,11 @@
 import ctypes
 import os
 import re
+import tempfile
 import time
 from pathlib import Path
 
+import edit_cycle
 import kernels
 import numpy as np
 import torch
@@ -145,6 +147,13 @@ def growth():
         report(f"memory at 10 times the {what}", "once", *(max(extra_bytes(call), 1e6) for call in calls), unit="MB")
 
 
+def editing_ascend_c():
+    with tempfile.TemporaryDirectory() as folder:
+        edited, unchanged, two_headers = best_seconds(*edit_cycle.calls(folder))
+    report("`jumar run add.asc` after an edit", "g++ on `<string>` and `<vector>`", edited, two_headers, 6)
+    report("`jumar run add.asc` unchanged", "the same", unchanged, two_headers)
+
+
 def main():
     torch.set_num_threads(THREADS)
     torch.manual_seed(0)
@@ -155,6 +164,7 @@ def main():
         one_instruction()
         timing_only()
         growth()
+    editing_ascend_c()
 
 
 if __name__ == "__main__":

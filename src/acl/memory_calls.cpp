@@ -145,8 +145,8 @@ void note_write(Runtime& state, const End& to, Stream* stream, Caller caller, st
   throw Refusal{ACL_ERROR_RT_AICORE_EXCEPTION, {.message = "the data is not to be trusted, as the diagnostics say"}};
 }
 
-void copy(Runtime& state, void* dst, size_t most, const void* src, size_t count, aclrtMemcpyKind kind, Stream* stream,
-          Caller caller) {
+void copy_bytes(Runtime& state, void* dst, size_t most, const void* src, size_t count, aclrtMemcpyKind kind,
+                Stream* stream, Caller caller) {
   if (count == 0) return;
   check_limit(count, most, caller);
   const End to = end_at(state, dst, count, "destination", caller);
@@ -166,7 +166,7 @@ void copy(Runtime& state, void* dst, size_t most, const void* src, size_t count,
   if (fails) pass_failure_on();
 }
 
-void fill(Runtime& state, void* dst, size_t most, int32_t value, size_t count, Stream* stream, Caller caller) {
+void fill_bytes(Runtime& state, void* dst, size_t most, int32_t value, size_t count, Stream* stream, Caller caller) {
   if (count == 0) return;
   check_limit(count, most, caller);
   const End to = end_at(state, dst, count, "destination", caller);
@@ -188,24 +188,26 @@ aclError aclrtFree(void* devPtr) { return release(devPtr, true, JUMAR_CALLER); }
 aclError aclrtFreeHost(void* hostPtr) { return release(hostPtr, false, JUMAR_CALLER); }
 
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind) {
-  return call(
-      [&, caller = JUMAR_CALLER](Runtime& state) { copy(state, dst, destMax, src, count, kind, nullptr, caller); });
+  return call([&, caller = JUMAR_CALLER](Runtime& state) {
+    copy_bytes(state, dst, destMax, src, count, kind, nullptr, caller);
+  });
 }
 
 aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind,
                           aclrtStream stream) {
   return call([&, caller = JUMAR_CALLER](Runtime& state) {
-    copy(state, dst, destMax, src, count, kind, &state.stream(stream, caller), caller);
+    copy_bytes(state, dst, destMax, src, count, kind, &state.stream(stream, caller), caller);
   });
 }
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
-  return call(
-      [&, caller = JUMAR_CALLER](Runtime& state) { fill(state, devPtr, maxCount, value, count, nullptr, caller); });
+  return call([&, caller = JUMAR_CALLER](Runtime& state) {
+    fill_bytes(state, devPtr, maxCount, value, count, nullptr, caller);
+  });
 }
 
 aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count, aclrtStream stream) {
   return call([&, caller = JUMAR_CALLER](Runtime& state) {
-    fill(state, devPtr, maxCount, value, count, &state.stream(stream, caller), caller);
+    fill_bytes(state, devPtr, maxCount, value, count, &state.stream(stream, caller), caller);
   });
 }

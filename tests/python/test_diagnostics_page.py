@@ -7,6 +7,7 @@ import textwrap
 import pytest
 import torch
 from jumar import _core
+from jumar._cli import script as cli
 from jumar._runtime.diagnostics import render
 from scripts_in_process import ROOT, lines_named, numbered, run_script
 
@@ -14,7 +15,6 @@ PAGE = (ROOT / "docs" / "diagnostics.md").read_text()
 ENTRIES = dict(re.findall(r"^### (\S+)\n\n(.*?)(?=^##|\Z)", PAGE, re.MULTILINE | re.DOTALL))
 CODES = re.findall(r'X\(\w+, "([a-z-]+)"\)', (ROOT / "src" / "support" / "diagnostic.h").read_text())
 EXEMPT = {
-    "crash": "only altered C++ crashes; test_door_worker.py alters some",
     "internal": "a known way to provoke it is a fault to fix",
 }
 
@@ -59,7 +59,16 @@ def run_example(new_session, tmp_path, monkeypatch):
         run_script(ROOT / script)
         return session.diagnostics, bool(lines_named(session.diagnostics, ROOT / script))
 
+    def run_program(text, name):
+        path = tmp_path / f"{name}.asc"
+        path.write_text(text)
+        session = new_session(max_steps=100_000)
+        cli.status_of(lambda: cli.run(str(path), [], is_module=False), session)
+        return session.diagnostics, bool(lines_named(session.diagnostics, path))
+
     def run(text, name):
+        if text.startswith("#include"):
+            return run_program(text, name)
         runner = run_ir if text.startswith("kernel @") else run_command if text.startswith("CXX=") else run_kernel
         return runner(text, name)
 
