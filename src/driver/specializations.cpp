@@ -13,6 +13,7 @@ struct Member {
   std::string name;
   bool is_class = false;
   std::optional<Range> arguments;  ///< The angle brackets after the name; `end` is the closing one.
+  std::vector<Range> signature;    ///< A function's parameters.
 };
 
 std::optional<Member> member_after(const Tokens& tokens, int head_end) {
@@ -32,7 +33,10 @@ std::optional<Member> member_after(const Tokens& tokens, int head_end) {
       at = *close;
       next = tokens.after(*close);
     }
-    if (is_class || (tokens[next] == "(" && member.name != "__attribute__" && member.name != "decltype")) return member;
+    if (is_class) return member;
+    if (tokens[next] != "(" || member.name == "__attribute__" || member.name == "decltype") continue;
+    member.signature = tokens.items(next, tokens.partner(next).value_or(next));
+    return member;
   }
   return std::nullopt;
 }
@@ -44,23 +48,47 @@ bool opens_namespace(const Tokens& tokens, int brace) {
   return tokens[at] == "namespace";
 }
 
+struct Primary {
+  std::vector<Range> parameters;  ///< Of the template.
+  std::vector<Range> signature;
+};
+
+Range without_name(const Tokens& tokens, Range parameter) {
+  const std::string_view name = parameter_name(tokens, parameter);
+  if (name.empty() || tokens[parameter.end - 2] == "::" || tokens[parameter.end - 2] == "const") return parameter;
+  while (parameter.end > parameter.begin && tokens[parameter.end].text.data() != name.data()) --parameter.end;
+  return parameter;
+}
+
+/// What stands in `member`'s signature where `name` alone does in the primary's; empty if nothing does.
+std::string deduce(const Tokens& tokens, std::string_view name, const Primary& primary, const Member& member) {
+  for (size_t i = 0; i < std::min(primary.signature.size(), member.signature.size()); ++i) {
+    Range pattern = without_name(tokens, primary.signature[i]);
+    Range given = without_name(tokens, member.signature[i]);
+    const auto agree = [&](int a, int b) { return !pattern.empty() && !given.empty() && tokens[a] == tokens[b].text; };
+    for (; agree(pattern.begin, given.begin); ++given.begin) ++pattern.begin;
+    for (; agree(pattern.end - 1, given.end - 1); --given.end) --pattern.end;
+    if (tokens.spell(pattern) == name) return tokens.spell(given);
+  }
+  return {};
+}
+
 /// `head` is the angle brackets of the specialisation's `template <>`.
-void constrain(const Tokens& tokens, Edits& edits, Range head, const Member& member,
-               const std::vector<Range>& parameters) {
+void constrain(const Tokens& tokens, Edits& edits, Range head, const Member& member, const Primary& primary) {
   const std::vector<Range> arguments =
       member.arguments ? tokens.items(member.arguments->begin, member.arguments->end) : std::vector<Range>();
   std::vector<std::string> declared;
   std::vector<std::string> names;
   std::vector<std::string> conditions = {"true"};
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    const Range parameter = parameters[i];
+  for (size_t i = 0; i < primary.parameters.size(); ++i) {
+    const Range parameter = primary.parameters[i];
     int equals = parameter.begin;
     while (equals < parameter.end && tokens[equals] != "=") ++equals;
     const bool is_type =
         (tokens[parameter.begin] == "typename" || tokens[parameter.begin] == "class") && equals - parameter.begin <= 2;
     const bool is_named = !parameter_name(tokens, parameter).empty();
     const std::string& name = names.emplace_back(is_named ? std::string(tokens[equals - 1].text) : cat("Jumar", i));
-    const std::string given = i < arguments.size() ? tokens.spell(arguments[i]) : "";
+    const std::string given = i < arguments.size() ? tokens.spell(arguments[i]) : deduce(tokens, name, primary, member);
 
     // A parameter that the specialisation's signature no longer mentions needs a default.
     std::string fallback = tokens.spell({equals + 1, parameter.end});
@@ -80,7 +108,7 @@ void constrain(const Tokens& tokens, Edits& edits, Range head, const Member& mem
 
 struct Scope {
   bool is_class = false;
-  std::map<std::string, std::vector<Range>> templates;  ///< The parameters of each, by name.
+  std::map<std::string, Primary> templates;
 };
 
 }  // namespace
@@ -99,7 +127,7 @@ void constrain_member_specializations(const Tokens& tokens, Edits& edits) {
     if (!member) continue;
     auto& templates = scopes.back().templates;
     if (*close != tokens.after(open)) {
-      if (!member->arguments) templates[member->name] = tokens.items(open, *close);
+      if (!member->arguments) templates[member->name] = {tokens.items(open, *close), member->signature};
     } else if (const auto primary = templates.find(member->name); primary != templates.end()) {
       constrain(tokens, edits, {open, *close}, *member, primary->second);
     }

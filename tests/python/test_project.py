@@ -49,7 +49,10 @@ def test_the_check_program_confirms_values_and_time_and_sees_a_difference(projec
     assert f"time: {outcome.launches[0]['estimated_us']:.2f} us on the Ascend910B2" in outcome.out
 
     expected = project / "data" / "1-Y.out.bin"
-    for value, status, words in ((574.0, 0, "largest difference is 0.5"), (600.0, 1, "WRONG: 1, the first at index 383")):
+    for value, status, words in (
+        (574.0, 0, "largest difference is 0.5"),
+        (600.0, 1, "WRONG: 1, the first at index 383"),
+    ):
         expected.write_bytes(expected.read_bytes()[:-2] + torch.tensor(value).half().numpy().tobytes())
         outcome = jumar_run(*command, project / "data", 1)
         assert outcome.status == status
@@ -69,13 +72,14 @@ def test_the_binding_sizes_allocates_and_launches(project, tmp_path, monkeypatch
     def copy(to, source, size):
         assert acl.aclrtMemcpy(ctypes.c_void_p(to), size, ctypes.c_void_p(source), size, 4) == 0
 
-    host_address, mirrors = torch.Tensor.data_ptr, {}
+    mirrors = {}
 
     def device_address(tensor):
         device, size = ctypes.c_void_p(), ctypes.c_size_t(tensor.nbytes)
         assert acl.aclrtMalloc(ctypes.byref(device), size, 0) == 0
-        copy(device.value, host_address(tensor), size)
-        mirrors[id(tensor)] = host_address(tensor), device.value, size
+        host = tensor.untyped_storage().data_ptr()
+        copy(device.value, host, size)
+        mirrors[id(tensor)] = host, device.value, size
         return device.value
 
     x = torch.randn(7, 128).half().npu()

@@ -63,7 +63,9 @@ def test_an_error_is_at_the_users_line(tmp_path, statement, code, words):
 
 def test_kernels_are_found_without_compiling(tmp_path):
     (tmp_path / "cube.h").write_text("void product() { Mmad(c, a, b, params); }")
-    source = '#if __NPU_ARCH__ == {}\n#include "cube.h"\n#endif\nextern "C" __global__ void k(GM_ADDR x, int n = 1) {{}}'
+    source = (
+        '#if __NPU_ARCH__ == {}\n#include "cube.h"\n#endif\nextern "C" __global__ void k(GM_ADDR x, int n = 1) {{}}'
+    )
     for arch, cores in ((2201, (True, 0)), (3510, (False, 1))):
         (tmp_path / "k.cpp").write_text(source.format(arch))
         (kernel,) = kernels_in(Unit(tmp_path / "k.cpp"))
@@ -108,10 +110,11 @@ def test_a_header_named_by_a_macro_is_followed_too(tiny, tmp_path):
 def test_a_damaged_precompiled_header_is_built_again(tiny, damage):
     build(tiny)
     (header,) = cache.folder().glob("*.gch")
-    size = header.stat().st_size
-    header.write_bytes(damage(header.read_bytes()))
+    damaged = damage(header.read_bytes())
+    header.write_bytes(damaged)
     assert value_of(replace(tiny, before="// another unit")) == 1
-    assert header.stat().st_size == size
+    assert value_of(replace(tiny, before="// a third")) == 1
+    assert header.stat().st_size > len(damaged)
 
 
 def test_pruning_keeps_what_was_used_last_and_what_may_be_in_use(tiny, monkeypatch):

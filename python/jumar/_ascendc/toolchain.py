@@ -105,7 +105,10 @@ class _Job:
                 yield
                 status = process.wait()
             if status == 0:
-                self.entry.publish(draft, _uncopied_inputs(folder))
+                inputs = _inputs_listed_in(folder)
+                self.entry.publish(draft, (path for path in inputs if os.path.isabs(path) and not is_ours(path)))
+                if _PRELUDE in map(os.path.basename, inputs):  # the compiler has fallen back on the text
+                    self._prelude.discard_if_damaged()
                 return
             output = self._compiler.output_in(folder)
         if self._prelude.discard_if_damaged():
@@ -118,8 +121,8 @@ class _Job:
         self._compiler.blame(status, output)
 
 
-def _uncopied_inputs(folder: Path) -> set[str]:
-    """The user's files that the compiler lists as read where they are."""
+def _inputs_listed_in(folder: Path) -> set[str]:
+    """What the compiler says it has read. Only a file that is not among the copies has an absolute path."""
     rules = " ".join(os.fsdecode(path.read_bytes()) for path in folder.glob("*.d"))
     words = (re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in re.findall(r"(?:\\ |\S)+", rules))
-    return {word for word in words if os.path.isabs(word) and not is_ours(word) and os.path.isfile(word)}
+    return {word for word in words if os.path.isfile(folder / word)}

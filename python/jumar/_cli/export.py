@@ -68,7 +68,11 @@ class ExportingSession(Session):
         recording = Recording(lowered, binding, addresses)
         result = launch()
         with self._writing(name):
-            if result.completed and result.computed and recording.write(self._folder / name, self.chip, result.estimated_us):
+            if (
+                result.completed
+                and result.computed
+                and recording.write(self._folder / name, self.chip, result.estimated_us)
+            ):
                 self._unrecorded = {kernel: other for kernel, other in self._unrecorded.items() if other != name}
         return result
 

@@ -27,7 +27,8 @@ Cores cores_in(std::string_view source) {
 TEST(Rewrite, LaunchesOfEveryForm) {
   const std::pair<std::string_view, std::string_view> cases[] = {
       {"k<<<1, 0, s>>>(x);", "JUMAR_LAUNCH(k)(1,0,s)(x);"},
-      {"if (a) ns::k<A<B>, (2 > 1)><<<n >> 1, f<T>()>>>\n(x);", "if(a)JUMAR_LAUNCH(ns::k<A<B>,(2>1)>)(n>>1,f<T>())\n(x);"},
+      {"if (a) ns::k<A<B>, (2 > 1)><<<n >> 1, f<T>()>>>\n(x);",
+       "if(a)JUMAR_LAUNCH(ns::k<A<B>,(2>1)>)(n>>1,f<T>())\n(x);"},
       {"return ::k<<<size<T>>>>();", "returnJUMAR_LAUNCH(::k)(size<T>)();"},
       {"(*p) << <1>> > ();", "JUMAR_LAUNCH((*p))(1)();"},
       {"#define GO(n) \\\n k##n<<<1>>>()", "#defineGO(n)\\\nJUMAR_LAUNCH(k##n)(1)()"},
@@ -53,11 +54,13 @@ TEST(Rewrite, LeavesAloneWhatOnlyLooksLikeAscendC) {
 
 TEST(Rewrite, KeepsColumnsWhereItOnlyRemoves) {
   EXPECT_EQ(rewritten("inline [host, aicore] void f();"), "inline                void f();");
-  EXPECT_EQ(rewritten("extern \"C\" __global__ __mix__(1, 2) void k();"), "           __global__               void k();");
+  EXPECT_EQ(rewritten("extern \"C\" __global__ __mix__(1, 2) void k();"),
+            "           __global__               void k();");
 }
 
 TEST(Rewrite, RedirectsIncludesAndNamesTheFile) {
-  EXPECT_EQ(rewritten("\xEF\xBB\xBF#include <a//b>\n # include \"c.h\"", {"", "1.h"}), "#include <a//b>\n # include \"1.h\"");
+  EXPECT_EQ(rewritten("\xEF\xBB\xBF#include <a//b>\n # include \"c.h\"", {"", "1.h"}),
+            "#include <a//b>\n # include \"1.h\"");
   EXPECT_EQ(rewrite("", "\xE7\"\\", {}), "#line 1 \"\\347\\042\\134\"\n");
 }
 
@@ -87,11 +90,53 @@ TEST(Outline, CodeForOtherChipsDoesNotCount) {
 }
 
 TEST(Rewrite, AnySoupOfTokensKeepsItsLines) {
-  constexpr std::string_view kPieces[] = {
-      "<<<", ">>>", "<", ">", "(", ")", "[", "]", "{", "}", ",", ";", "::", "#", "\n", "\r\n", "\\\n", "\\", "\"", "'",
-      "//", "/*", "*/", "R\"(", ")\"", " ", " k ", "=", " aicore ", " __global__ ", " __mix__", "extern \"C\"",
-      " template ", "template <>", "template <class T>", " class ", " operator", "\n#include ", "\n#if ", "\n#else",
-      "\n#endif", "\n#define ", " __kfc_workspace__ ", " KERNEL_TASK_TYPE", " __ubuf__ ", "\xB1", "1"};
+  constexpr std::string_view kPieces[] = {"<<<",
+                                          ">>>",
+                                          "<",
+                                          ">",
+                                          "(",
+                                          ")",
+                                          "[",
+                                          "]",
+                                          "{",
+                                          "}",
+                                          ",",
+                                          ";",
+                                          "::",
+                                          "#",
+                                          "\n",
+                                          "\r\n",
+                                          "\\\n",
+                                          "\\",
+                                          "\"",
+                                          "'",
+                                          "//",
+                                          "/*",
+                                          "*/",
+                                          "R\"(",
+                                          ")\"",
+                                          " ",
+                                          " k ",
+                                          "=",
+                                          " aicore ",
+                                          " __global__ ",
+                                          " __mix__",
+                                          "extern \"C\"",
+                                          " template ",
+                                          "template <>",
+                                          "template <class T>",
+                                          " class ",
+                                          " operator",
+                                          "\n#include ",
+                                          "\n#if ",
+                                          "\n#else",
+                                          "\n#endif",
+                                          "\n#define ",
+                                          " __kfc_workspace__ ",
+                                          " KERNEL_TASK_TYPE",
+                                          " __ubuf__ ",
+                                          "\xB1",
+                                          "1"};
   std::mt19937 random(1);
   for (int round = 0; round < 20'000; ++round) {
     std::string source;
