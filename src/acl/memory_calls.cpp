@@ -163,6 +163,11 @@ void copy_bytes(Runtime& state, void* dst, size_t most, const void* src, size_t 
     to.allocation->define(to.range);
   }
   note_write(state, to, stream, caller, "a copy");
+  if (on_device(to.allocation) != on_device(from.allocation)) {
+    state.settings.listener({.copied_bytes = count,
+                             .to_device = on_device(to.allocation),
+                             .copied_at = state.settings.options.profile ? caller.loc() : SourceLoc()});
+  }
   if (fails) pass_failure_on();
 }
 

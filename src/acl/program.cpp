@@ -86,8 +86,13 @@ std::optional<HostEvent> HostProgram::next_event(const std::function<bool()>& in
     std::memcpy(&header, first->bytes.data(), sizeof header);
     if (const std::optional<ascendc::Message> second = receive(); second && second->kind == MessageKind::Result) {
       is_waiting_ = true;
-      return HostEvent{first->bytes.substr(sizeof header), static_cast<int>(header.blocks), header.wall_ms,
-                       ascendc::decode_result(second->bytes)};
+      const std::string text = first->bytes.substr(sizeof header);
+      if (header.copied_bytes == 0) {
+        return HostEvent{text, static_cast<int>(header.blocks), header.wall_ms, ascendc::decode_result(second->bytes)};
+      }
+      return HostEvent{.copied_bytes = header.copied_bytes,
+                       .to_device = header.to_device != 0,
+                       .copied_at = {intern_path(text), header.line}};
     }
   }
   has_ended_ = true;

@@ -49,10 +49,13 @@ struct ProgramCrash {
   enum class Touched : uint8_t { Other, Device, Freed } touched = Touched::Other;
 };
 
-/// Comes before the result of each event, and is followed by the kernel's name.
+/// Comes before the result of each event, and is followed by the kernel's name or the copy's file.
 struct EventHeader {
   int64_t blocks = 0;
   double wall_ms = 0;
+  uint64_t copied_bytes = 0;
+  int to_device = 0;
+  int line = 0;
 };
 
 }  // namespace jumar::acl

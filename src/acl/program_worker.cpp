@@ -24,9 +24,9 @@ uintptr_t host_library = 0;
 
 bool tell_caller(const HostEvent& event) {
   std::fflush(nullptr);
-  const EventHeader header{event.blocks, event.wall_ms};
-  send_message(caller, MessageKind::Event,
-               std::string(reinterpret_cast<const char*>(&header), sizeof header) + event.kernel);
+  const EventHeader header{event.blocks, event.wall_ms, event.copied_bytes, event.to_device, event.copied_at.line};
+  const std::string_view plain(reinterpret_cast<const char*>(&header), sizeof header);
+  send_message(caller, MessageKind::Event, cat(plain, event.kernel, event.copied_at.file));
   send_message(caller, MessageKind::Result, ascendc::encode(event.result));
   if (!ascendc::receive_message(caller)) _exit(0);
   return false;  // had the event been fatal, the caller would have ended this process

@@ -10,12 +10,16 @@
 
 namespace jumar::acl {
 
-/// A launch, or what was found in some other call.
+/// A launch, a copy between the host and the device, or what was found in some other call.
 struct HostEvent {
   std::string kernel;  ///< Empty for another call.
   int blocks = 0;
   double wall_ms = 0;
   LaunchResult result;
+
+  uint64_t copied_bytes = 0;
+  bool to_device = false;
+  SourceLoc copied_at;  ///< Looked up only for a profile.
 };
 
 struct Settings {

@@ -22,6 +22,9 @@ void bind_program(nb::module_& module) {
       .def_ro("kernel", &HostEvent::kernel)
       .def_ro("blocks", &HostEvent::blocks)
       .def_ro("wall_ms", &HostEvent::wall_ms)
+      .def_ro("copied_bytes", &HostEvent::copied_bytes)
+      .def_ro("to_device", &HostEvent::to_device)
+      .def_ro("copied_at", &HostEvent::copied_at)
       .def_ro("result", &HostEvent::result);
 
   nb::class_<HostProgram>(module, "HostProgram")

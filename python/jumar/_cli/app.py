@@ -11,8 +11,8 @@ import jumar
 from jumar._ascendc import toolchain
 from jumar._ascendc.library import write_library
 from jumar._cli import export, passes, script
-from jumar._runtime.activation import install
 from jumar._cli.program import BuildOptions
+from jumar._runtime.activation import install
 from jumar._runtime.options import HELP, Hazards, Options, Via
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import Session, using

@@ -66,6 +66,8 @@ def run(unit: toolchain.Unit, args: list[str]) -> int:
                 wall_ms = round(event.wall_ms, 3)
                 session.launched(event.kernel, event.blocks, event.result, compile_ms=compile_ms, wall_ms=wall_ms)
                 sys.stdout.flush()
+            elif event.copied_bytes:
+                session.copied(event.to_device, event.copied_bytes, event.copied_at)
             else:
                 session.judge(event.result.diagnostics, completed=event.result.completed)
     finally:

@@ -1,5 +1,6 @@
 """The object that `tilelang.compile` returns: a function of tensors."""
 
+import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,9 +50,10 @@ class Call:
     def launch(self, abandoned: Callable[[], bool] | None = None) -> _core.LaunchResult:
         options = self.compiled.launch_options
         started = time.perf_counter()
-        result = self.compiled.door.launch(
-            self.binding, self.addresses, options.until(abandoned) if abandoned else options
+        launch = functools.partial(
+            self.compiled.door.launch, self.binding, self.addresses, options.until(abandoned) if abandoned else options
         )
+        result = self.compiled.session.carry_out(launch, self.compiled.lowered, self.binding, self.addresses)
         self.wall_ms = _milliseconds_since(started)
         return result
 

@@ -87,9 +87,9 @@ class Session:
         if (found := result.diagnostics) or not result.completed:
             self.judge(found, completed=result.completed)
 
-    def copied(self, to_device: bool, byte_count: int) -> None:
+    def copied(self, to_device: bool, byte_count: int, loc: _core.SourceLoc | None = None) -> None:
         """Takes every copy between the host and the device."""
-        loc = caller_label().loc
+        loc = loc or caller_label().loc
         origin = (to_device, loc.file, loc.line, len(self.launches))
         last = self.host_copies[-1] if self.host_copies else None
         if last is None or (last.to_device, last.file, last.line, last.launches_before) != origin:
