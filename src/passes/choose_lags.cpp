@@ -132,7 +132,7 @@ class StageGraph {
 
   std::vector<int> stages() {
     // An answer that the question itself depends on, in the next trip, has to be waited for at once.
-    std::erase_if(answers_, [&](const auto& answer) { return reachable_from({answer.second})[answer.first]; });
+    std::erase_if(answers_, [&](const auto& answer) -> bool { return reachable_from({answer.second})[answer.first]; });
     std::vector<int> stage(size_);
     const auto settle = [&](const auto& adjust) {
       for (std::vector<int> before; before != stage;) {

@@ -2,6 +2,7 @@
 #include <utility>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "passes/analysis/uses.h"
 #include "passes/passes.h"
