@@ -10,6 +10,7 @@ from pathlib import Path
 import edit_cycle
 import kernels
 import numpy as np
+import schedules
 import torch
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
@@ -154,6 +155,19 @@ def editing_ascend_c():
     report("`jumar run add.asc` unchanged", "the same", unchanged, two_headers)
 
 
+def estimate(factory, sizes, shapes):
+    with using(Session(Options(timing_only=True))) as session:
+        factory(*sizes)(*(torch.empty(shape, dtype=torch.float16) for shape in shapes))
+    return session.launches[-1].estimated_us
+
+
+def scheduling():
+    print("\n| Kernel | Sizes | Automatic, estimated | With flags | Speed ratio | Target |\n|---|---|--:|--:|--:|---|")
+    for pair in schedules.PAIRS:
+        ours, theirs = (estimate(side, pair.sizes, pair.shapes(*pair.sizes)) for side in (pair.automatic, pair.manual))
+        print(f"| {pair.name} | {pair.sizes} | {ours:.1f} us | {theirs:.1f} us | {theirs / ours:.2f} | at least 0.9 |")
+
+
 def main():
     torch.set_num_threads(THREADS)
     torch.manual_seed(0)
@@ -165,6 +179,7 @@ def main():
         timing_only()
         growth()
     editing_ascend_c()
+    scheduling()
 
 
 if __name__ == "__main__":

@@ -64,13 +64,14 @@ class Kernel:
     shapes: dict = field(default_factory=dict)  # of the tensors whose shape is written with the symbols M, N and K
     threads: int = 1  # this and the next concern only the Ascend C dialect
     auto_sync: bool = True
+    workspaces: dict = field(default_factory=dict)  # in that dialect too; tensors that give only a shape and a dtype
 
     def source(self):
         params = (
             f"{name}: T.int32"
             if isinstance(value, int)
             else f'{name}: T.Tensor({self.shapes.get(name, tuple(value.shape))}, "{name_of(value.dtype)}")'
-            for name, value in self.arguments.items()
+            for name, value in (self.arguments | self.workspaces).items()
         )
         cores = (
             f"threads={self.threads}, is_npu=True) as cid" if self.dialect == "ascendc" else "is_npu=True) as (cid, _)"
@@ -85,7 +86,9 @@ class Kernel:
         names = {"T": T, **{name: T.symbolic(name) for name in "MNK"}}
         exec(compile(source, file, "exec"), names)
         if self.dialect == "ascendc":
-            return tilelang.compile(names["main"], pass_configs=AUTOMATIC | {AUTO_SYNC: self.auto_sync})
+            configs = AUTOMATIC | {AUTO_SYNC: self.auto_sync}
+            last = list(range(-len(self.workspaces), 0))
+            return tilelang.compile(names["main"], workspace_idx=last, pass_configs=configs)
         with mock.patch.dict(os.environ, TILELANG_ASCEND_MODE=self.dialect):
             return tilelang.compile(names["main"], target="npuir")
 
