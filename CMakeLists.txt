@@ -56,6 +56,7 @@ jumar_room(device isa)
 jumar_room(hazards device)
 jumar_room(timing device)
 jumar_room(launch hazards timing)
+jumar_room(tune timing)
 
 # The device's inner loops are built for each SIMD level, and chosen at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -101,7 +102,7 @@ set_target_properties(jumar PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(jumar PRIVATE ${JUMAR_RUNTIME})
 target_link_options(jumar PRIVATE LINKER:-Bsymbolic-functions)
 
-set(JUMAR_CORE jumar_acl jumar_driver jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
+set(JUMAR_CORE jumar_tune jumar_acl jumar_driver jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
 
 add_executable(jumar_device_benchmark EXCLUDE_FROM_ALL benchmarks/device.cpp)
 target_link_libraries(jumar_device_benchmark PRIVATE jumar_launch Threads::Threads)

@@ -14,6 +14,7 @@ void bind_kernel(nb::module_& module);
 void bind_compile(nb::module_& module);
 void bind_explain(nb::module_& module);
 void bind_timing(nb::module_& module);
+void bind_tune(nb::module_& module);
 void bind_exec(nb::module_& module);
 void bind_builder(nb::module_& module);
 void bind_emit(nb::module_& module);

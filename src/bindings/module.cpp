@@ -11,6 +11,7 @@ NB_MODULE(_core, module) {
   bind_compile(module);
   bind_explain(module);
   bind_timing(module);
+  bind_tune(module);
   bind_exec(module);
   bind_builder(module);
   bind_emit(module);

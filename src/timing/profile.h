@@ -83,6 +83,7 @@ struct Residence {
 struct CriticalTime {
   uint32_t site = 0;
   double us = 0;
+  double scalar_us = 0;  ///< The part of it on the scalar unit.
 };
 
 struct Profile {

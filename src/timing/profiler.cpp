@@ -60,7 +60,8 @@ class Profiler {
     if (cycles == 0) return before;
     const uint32_t parts_before = it.core % layout_.cores_per_block() * kParts;
     const Chain::Mark mark{cores_[it.core].block, parts_before + Timeline::part_of(it.step, pipe)};
-    return before.then(site_index(it.work), cycles, it.step < kDetailedSteps ? mark : Chain::Mark{}, kFirstBlocks);
+    const uint32_t account = 2 * site_index(it.work) + (pipe == Pipe::S ? 1 : 0);
+    return before.then(account, cycles, it.step < kDetailedSteps ? mark : Chain::Mark{}, kFirstBlocks);
   }
 
   /// The scalar unit starts on the work before an instruction.
@@ -190,10 +191,14 @@ class Profiler {
     timeline.add_run(it.step, site_index(it.work), start, end);
   }
 
-  void add_critical_path(const Chain::Sum& path) {
-    for (uint32_t site = 0; site < path.cycles.size(); ++site) {
-      if (path.cycles[site] > 0) profile_.critical_path.push_back({site, path.cycles[site]});
-      profile_.launch_us -= path.cycles[site];
+  /// Each site has two accounts in the chain: its own pipe's, and the scalar unit's.
+  void add_critical_path(Chain::Sum path) {
+    path.cycles.resize(2 * profile_.sites.size());
+    for (size_t site = 0; site < profile_.sites.size(); ++site) {
+      const double scalar = path.cycles[2 * site + 1];
+      const double whole = path.cycles[2 * site] + scalar;
+      if (whole > 0) profile_.critical_path.push_back({static_cast<uint32_t>(site), whole, scalar});
+      profile_.launch_us -= whole;
     }
     std::ranges::stable_sort(profile_.critical_path, std::greater(), &CriticalTime::us);
     std::ranges::move(last_timelines_, std::back_inserter(first_timelines_));
@@ -219,7 +224,7 @@ class Profiler {
     stretches(p.residences);
     for (CoreTime& core : p.cores) std::ranges::for_each(core.busy_us, durations);
     for (auto& by_cause : p.stalled_us) std::ranges::for_each(by_cause, durations);
-    for (CriticalTime& part : p.critical_path) durations(part.us);
+    for (CriticalTime& part : p.critical_path) durations(part.us, part.scalar_us);
     for (SiteTime& s : p.sites) {
       durations(s.busy_us, s.startup_us, s.bank_conflict_us, s.misaligned_us, s.shared_us, s.scalar_us, s.branch_us,
                 s.stalled_us);

@@ -10,8 +10,9 @@ import typer
 import jumar
 from jumar._ascendc import toolchain
 from jumar._ascendc.library import write_library
-from jumar._cli import export, passes, script
+from jumar._cli import export, passes, profile, script
 from jumar._cli.program import BuildOptions
+from jumar._profile.run import ProfilingSession
 from jumar._runtime.activation import install
 from jumar._runtime.options import HELP, Hazards, Options, Via
 from jumar._runtime.report import begin_report, write_report
@@ -182,6 +183,29 @@ def verify(
 
     session = WatchingSession(options)
     _conduct(session, report, Verification(session, folder, model, cases, Tolerance(atol, rtol), as_json).run)
+
+
+@app.command("profile", context_settings=_PASS_THROUGH)
+def profile_(
+    file: File,
+    args: Arguments = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Gets the page, the trace and the table.")
+    ] = Path("jumar-profile"),
+    module: Module = False,
+    soc: Soc = Options.soc,
+    hazards: HazardsOption = Options.hazards,
+    strict: Strict = False,
+    via: ViaOption = Options.via,
+    threads: Threads = Options.threads,
+    max_steps: MaxSteps = None,
+    timing_only: TimingOnly = False,
+    report: Report = None,
+    as_json: Json = False,
+) -> None:
+    """Run a script and show where its kernels' estimated time goes."""
+    session = ProfilingSession(_options(soc, hazards, strict, via, threads, max_steps, timing_only))
+    _conduct(session, report, lambda: profile.profile(session, file, args or [], module, output, as_json))
 
 
 @app.command("passes")
