@@ -116,7 +116,7 @@ OpParamDef& OpParamDef::Follow(const char* input, FollowType what) {
   return *this;
 }
 
-#define JUMAR_ATTRIBUTE(Name, type_name, Value, shown)                \
+#define JUMAR_ATTRIBUTE(Name, type_name, Value, shown)            \
   JUMAR_SETTER(OpAttrDef, Name(), attribute_->type = (type_name)) \
   JUMAR_SETTER(OpAttrDef, Name(Value fallback), Name().attribute_->fallback = (shown))
 
@@ -128,11 +128,12 @@ JUMAR_ATTRIBUTE(String, "str", const char*, json::string(fallback))
 JUMAR_ATTRIBUTE(ListBool, "list[bool]", const std::vector<bool>&, json::array(fallback, json::boolean))
 JUMAR_ATTRIBUTE(ListInt, "list[int]", const std::vector<int64_t>&, integers(fallback))
 JUMAR_ATTRIBUTE(ListFloat, "list[float]", const std::vector<float>&, json::array(fallback, json::real))
-JUMAR_ATTRIBUTE(ListListInt, "list[list[int]]", const std::vector<std::vector<int64_t>>&, json::array(fallback, integers))
+JUMAR_ATTRIBUTE(ListListInt, "list[list[int]]", const std::vector<std::vector<int64_t>>&,
+                json::array(fallback, integers))
 
 OpAICoreConfig::OpAICoreConfig(const char* /*soc*/) : config_(&keep<Config>()) {}
 OpAICoreConfig::OpAICoreConfig(const OpAICoreConfig& other) : config_(&keep<Config>(*other.config_)) {}
-JUMAR_SETTER(OpAICoreConfig, operator=(const OpAICoreConfig& other), if (this != &other) *config_ = *other.config_)
+JUMAR_SETTER(OpAICoreConfig, operator=(const OpAICoreConfig & other), if (this != &other) * config_ = *other.config_)
 JUMAR_SETTER(OpAICoreConfig, ExtendCfgInfo(const char* key, const char* value), config_->settings[key] = value)
 OpParamDef& OpAICoreConfig::Input(const char* name) { return parameter_in(config_->inputs, name); }
 OpParamDef& OpAICoreConfig::Output(const char* name) { return parameter_in(config_->outputs, name); }

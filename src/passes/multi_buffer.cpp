@@ -179,7 +179,8 @@ class MultiBufferer {
     };
     if (!has_company && std::ranges::none_of(life.home(), repeats)) return 1;
     if (is_product_operand(life)) return 2;
-    const bool is_ours = kernel_.switches.contains(Switch::AutoSync) && (buffer.pool || buffer.role == BufferRole::Scratch);
+    const bool is_ours =
+        kernel_.switches.contains(Switch::AutoSync) && (buffer.pool || buffer.role == BufferRole::Scratch);
     if (!is_ours || life.pipes.size() < 2 || (life.pipes - kComputing).empty()) return 1;
 
     const For* innermost = nullptr;
@@ -194,19 +195,22 @@ class MultiBufferer {
     return buffer.mem == Mem::UB || buffer.mem == Mem::L1 ? innermost->stages : std::min(innermost->stages, 2);
   }
 
-  /// Gives all rings a second version before any gets a third: those in the deepest loops first, and loads before stores.
+  /// Gives all rings a second version before any gets a third: those in the deepest loops first, and loads before
+  /// stores.
   void add_versions(std::vector<Pool>& pools, Mem mem) const {
     std::vector<Ring*> rings;
     for (Pool& pool : pools) {
       for (Ring& ring : pool) {
         if (ring.versions > 0 || holds_value_round_loop(ring)) continue;
-        for (const Life* life : ring.lives) ring.wanted = std::max(ring.wanted, versions_wanted(*life, ring.lives.size() > 1));
+        for (const Life* life : ring.lives)
+          ring.wanted = std::max(ring.wanted, versions_wanted(*life, ring.lives.size() > 1));
         if (ring.wanted > 1) rings.push_back(&ring);
       }
     }
     std::ranges::stable_sort(rings, {}, [&](const Ring* ring) {
       int64_t depth = 0;
-      for (const Life* life : ring->lives) depth = std::max<int64_t>(depth, std::ranges::count_if(life->home(), is_loop));
+      for (const Life* life : ring->lives)
+        depth = std::max<int64_t>(depth, std::ranges::count_if(life->home(), is_loop));
       return std::tuple(-depth, !ring->lives[0]->pipes.contains(Pipe::MTE2), stride_bytes(*ring));
     });
     const int64_t room = options_.chip->capacity(mem) - (mem == Mem::UB && scanner_.selects ? kLibraryScratchBytes : 0);
@@ -223,13 +227,15 @@ class MultiBufferer {
   }
 
   bool holds_value_round_loop(const Ring& ring) const {
-    return std::ranges::any_of(ring.lives, [&](const Life* life) { return kernel_[life->buffer].role == BufferRole::Local; });
+    return std::ranges::any_of(ring.lives,
+                               [&](const Life* life) { return kernel_[life->buffer].role == BufferRole::Local; });
   }
 
   int64_t stride_bytes(const Ring& ring) const { return kernel_.storage_bytes(largest_of(ring)); }
 
   BufferId largest_of(const Ring& ring) const {
-    return std::ranges::max(ring.lives, {}, [&](const Life* life) { return kernel_.storage_bytes(life->buffer); })->buffer;
+    return std::ranges::max(ring.lives, {}, [&](const Life* life) { return kernel_.storage_bytes(life->buffer); })
+        ->buffer;
   }
 
   /// The rings that have versions of their own, and the rest as one.
@@ -248,14 +254,16 @@ class MultiBufferer {
   /// While no other buffer may take a ring's bytes without making one pipe wait for another.
   Span span_of(const Ring& ring) const {
     const Life whole{{}, ring.lives.front()->first, ring.lives.back()->last};
-    const bool may_share = kernel_.switches.contains(Switch::ReuseMemory) || kernel_[ring.lives[0]->buffer].role == BufferRole::Scratch;
+    const bool may_share =
+        kernel_.switches.contains(Switch::ReuseMemory) || kernel_[ring.lives[0]->buffer].role == BufferRole::Scratch;
     if (!may_share) return {0, INT32_MAX - 1};
     size_t depth = holds_value_round_loop(ring) || crosses_stages(*ring.lives[0]) ? 0 : whole.home().size();
     if (std::ranges::any_of(ring.lives, [](const Life* life) { return !(life->pipes - kComputing).empty(); })) {
       while (depth > 0 && !is_loop(whole.first.frames[--depth])) continue;
     }
     const auto widened = [&](const Position& position) {
-      const auto loop = std::find_if(position.frames.begin() + static_cast<ptrdiff_t>(depth), position.frames.end(), is_loop);
+      const auto loop =
+          std::find_if(position.frames.begin() + static_cast<ptrdiff_t>(depth), position.frames.end(), is_loop);
       return loop != position.frames.end() ? (*loop)->span : Span{position.at, position.at};
     };
     return {widened(whole.first).first, widened(whole.last).last};
@@ -297,7 +305,8 @@ class MultiBufferer {
     const Stmt* previous = nullptr;
     for (auto first = lives.begin(), end = first; first != lives.end(); first = end) {
       const Frame* frame = frame_of(*first);
-      end = std::find_if(first + 1, lives.end(), [&](const Life* life) { return frame == nullptr || frame_of(life) != frame; });
+      end = std::find_if(first + 1, lives.end(),
+                         [&](const Life* life) { return frame == nullptr || frame_of(life) != frame; });
       // Only one of a branch's blocks runs, so both start from the same count.
       if (frame == nullptr || std::exchange(previous, frame->stmt) != frame->stmt) start = total;
       int64_t count = frame != nullptr ? number({first, end}, depth + 1, versions) : 1;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <utility>
 #include <map>
 #include <set>
 #include <utility>
@@ -46,7 +45,8 @@ void skew(Kernel& kernel, For& loop) {
     rebind(kernel, first, stages[stage->trips] = std::move(stage->body));
   }
   // A core may have no work of its own in the first stage.
-  if (std::ranges::any_of(first, [](const Stmt& stmt) { return stmt.as<Let>() == nullptr; })) stages[0] = std::move(first);
+  if (std::ranges::any_of(first, [](const Stmt& stmt) { return stmt.as<Let>() == nullptr; }))
+    stages[0] = std::move(first);
   if (stages.size() == 1) {
     loop.body = std::move(stages.begin()->second);
     return;

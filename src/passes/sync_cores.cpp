@@ -157,9 +157,7 @@ class BlockSynchroniser {
   }
 
   /// The fewest trips from a run of one item to a run of another that does not come before it.
-  int trips_between(size_t from, size_t to) const {
-    return from <= to ? 0 : items_[from].lag - items_[to].lag + 1;
-  }
+  int trips_between(size_t from, size_t to) const { return from <= to ? 0 : items_[from].lag - items_[to].lag + 1; }
 
   /// Signals that are set after one event and waited for before the other.
   SignalIds signals_between(Place earlier, Place later, int distance) {
@@ -182,7 +180,8 @@ class BlockSynchroniser {
       return pipe == Pipe::S || pipe == signals_[id].pipe || (pipe == Pipe::MTE2 && signals_[id].covers_loads);
     };
     if (std::ranges::any_of(candidates, serves)) return;
-    // What a core stores it has made from its loads, so waiting for them too is free. But it could hide a script's race.
+    // What a core stores it has made from its loads, so waiting for them too is free. But it could hide a script's
+    // race.
     if (pipe == Pipe::MTE2 && !candidates.empty() && kernel_.switches.contains(Switch::AutoSync)) {
       signals_[candidates.front()].covers_loads = true;
     } else if (distance == 0 || counts_trips()) {
@@ -274,7 +273,8 @@ class SignalFinder {
       });
       return events;
     }
-    for (const Block* inner : blocks_of(stmt)) std::ranges::move(synchronise(*inner, &stmt), std::back_inserter(events));
+    for (const Block* inner : blocks_of(stmt))
+      std::ranges::move(synchronise(*inner, &stmt), std::back_inserter(events));
     return events;
   }
 

@@ -21,9 +21,9 @@ struct Chain::Link {
 Chain Chain::then(uint32_t site, double cycles, Mark mark, int lasting_blocks) const {
   const uint32_t length = last_ ? last_->length + 1 : 1;
   Chain longer;
-  longer.last_ = length <= kLongestChain
-                     ? std::make_shared<Link>(last_, nullptr, length, site, cycles, mark)
-                     : std::make_shared<Link>(nullptr, std::make_unique<Sum>(sum(lasting_blocks)), 1, site, cycles, mark);
+  longer.last_ = length <= kLongestChain ? std::make_shared<Link>(last_, nullptr, length, site, cycles, mark)
+                                         : std::make_shared<Link>(nullptr, std::make_unique<Sum>(sum(lasting_blocks)),
+                                                                  1, site, cycles, mark);
   return longer;
 }
 

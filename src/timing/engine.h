@@ -53,8 +53,8 @@ class Engine final : public Replay {
     for (const Work& work : works) {
       const PipeTime time = work.moves_gm() ? PipeTime{} : costs_.on_chip(work);
       works_.push_back(work);
-      steps_.push_back(
-          {costs_.scalar(work).total(), time.occupancy, time.latency, kind_of(work), work.pipe, work.peer, slot_of(work)});
+      steps_.push_back({costs_.scalar(work).total(), time.occupancy, time.latency, kind_of(work), work.pipe, work.peer,
+                        slot_of(work)});
       if constexpr (kWatched) watcher_.add_work(work, time);
     }
     for (Core& core : cores_) core.flags.resize(flag_slots_.size());

@@ -143,8 +143,8 @@ void Recorder::add_instruction(const device::CoreView& core, const device::Execu
   const bool misses =
       execution.pipe == Pipe::S && first.mem == Mem::GM && notes.cache.misses(first.address, core.id.kind);
   const Circumstances circumstances{core.id.kind, execution.pipe, execution.atomic, misses};
-  const WorkId work =
-      memo_of(core).get(key_of(instruction, circumstances), [&] { return intern(work_of(instruction, circumstances)); });
+  const WorkId work = memo_of(core).get(key_of(instruction, circumstances),
+                                        [&] { return intern(work_of(instruction, circumstances)); });
   if (notes.usage) notes.usage->add(execution, notes.steps.size(), work);
   notes.steps.push_back(work);
   if (const Operand* gm = gm_operand(instruction, execution.pipe)) notes.visits.push_back({gm->address, 0});

@@ -17,8 +17,8 @@ void log(int level, const char* file, int line, const char* format, ...);
 #define MSG_LENGTH 1024
 
 /// As with the vendor's, the values of a line that is not logged are not evaluated.
-#define JUMAR_LOG(level, ...)                                                                   \
-  do {                                                                                          \
+#define JUMAR_LOG(level, ...)                                                                    \
+  do {                                                                                           \
     if (::jumar::op::is_logged(level)) ::jumar::op::log(level, __FILE__, __LINE__, __VA_ARGS__); \
   } while (false)
 

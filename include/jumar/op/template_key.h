@@ -49,12 +49,15 @@ struct KeyField {
 struct TemplateKey;
 TemplateKey& declare_key(const char* op, std::initializer_list<KeyField> fields);
 /// Each list is one group of the instances that the vendor's build would compile.
-bool select_keys(TemplateKey& key, std::initializer_list<std::initializer_list<KeyField>> groups);
+bool select_keys(TemplateKey& key, std::initializer_list<std::initializer_list<KeyField> > groups);
 uint64_t pack_key(const TemplateKey& key, const char* file, int line, std::initializer_list<uint64_t> arguments);
 
 }  // namespace jumar::op
 
-#define JUMAR_KEY_FIELD(kind, name, bits, ...) ::jumar::op::KeyField{::jumar::op::KeyField::kind, #name, bits, {__VA_ARGS__}}
+#define JUMAR_KEY_FIELD(kind, name, bits, ...)                \
+  ::jumar::op::KeyField {                                     \
+    ::jumar::op::KeyField::kind, #name, bits, { __VA_ARGS__ } \
+  }
 
 #define ASCENDC_TPL_ARGS_DECL(name, ...) \
   static ::jumar::op::TemplateKey& jumar_template_key = ::jumar::op::declare_key(#name, {__VA_ARGS__})
@@ -65,7 +68,8 @@ uint64_t pack_key(const TemplateKey& key, const char* file, int line, std::initi
 #define ASCENDC_TPL_DATATYPE_DECL(name, ...) JUMAR_KEY_FIELD(Type, name, 8, __VA_ARGS__)
 #define ASCENDC_TPL_KERNEL_TYPE_DECL(name, ...) JUMAR_KEY_FIELD(SharedKernelType, name, 8, __VA_ARGS__)
 
-#define ASCENDC_TPL_SEL(...) static const bool jumar_selected = ::jumar::op::select_keys(jumar_template_key, {__VA_ARGS__})
+#define ASCENDC_TPL_SEL(...) \
+  static const bool jumar_selected = ::jumar::op::select_keys(jumar_template_key, {__VA_ARGS__})
 #define ASCENDC_TPL_ARGS_SEL(...) {__VA_ARGS__}
 #define ASCENDC_TPL_UINT_SEL(name, ...) ASCENDC_TPL_UINT_DECL(name, 0, __VA_ARGS__)
 #define ASCENDC_TPL_BOOL_SEL ASCENDC_TPL_BOOL_DECL

@@ -47,36 +47,38 @@ namespace optiling {}
 #define JUMAR_NOTE(name, ...)
 #endif
 
-#define BEGIN_TILING_DATA_DEF(name)                                                                               \
-  class alignas(8) name {                                                                                         \
-    static constexpr const char* jumar_name = #name;                                                              \
-    JUMAR_NOTE(jumar_noted, note_struct(#name, __FILE__))                                                         \
-   public:                                                                                                        \
-    name() = default;                                                                                             \
-    explicit name(void* buffer) { SetDataPtr(buffer); }                                                           \
-    ~name() { ::jumar::op::forget_moved_fields(this); }                                                           \
-    void SetDataPtr(void* buffer) { ::jumar::op::move_fields(this, sizeof *this, buffer); }                       \
-    void SaveToBuffer(void* to, size_t room) const { ::jumar::op::save_fields(this, sizeof *this, to, room); }    \
-    size_t GetDataSize() const { return sizeof *this; }                                                           \
+#define BEGIN_TILING_DATA_DEF(name)                                                                            \
+  class alignas(8) name {                                                                                      \
+    static constexpr const char* jumar_name = #name;                                                           \
+    JUMAR_NOTE(jumar_noted, note_struct(#name, __FILE__))                                                      \
+   public:                                                                                                     \
+    name() = default;                                                                                          \
+    explicit name(void* buffer) { SetDataPtr(buffer); }                                                        \
+    ~name() { ::jumar::op::forget_moved_fields(this); }                                                        \
+    void SetDataPtr(void* buffer) { ::jumar::op::move_fields(this, sizeof *this, buffer); }                    \
+    void SaveToBuffer(void* to, size_t room) const { ::jumar::op::save_fields(this, sizeof *this, to, room); } \
+    size_t GetDataSize() const { return sizeof *this; }                                                        \
     const char* GetTilingClassName() const { return jumar_name; }
 
-#define TILING_DATA_FIELD_DEF(type, name)                                                                   \
-  JUMAR_NOTE(name##_noted, note_field(jumar_name, ::jumar::op::plain_name<type>(), #name, 0, false))        \
-  void set_##name(type value) { *static_cast<type*>(::jumar::op::home_of(&name##_)) = value; }              \
-  type get_##name() const { return *static_cast<type*>(::jumar::op::home_of(&name##_)); }                   \
+#define TILING_DATA_FIELD_DEF(type, name)                                                            \
+  JUMAR_NOTE(name##_noted, note_field(jumar_name, ::jumar::op::plain_name<type>(), #name, 0, false)) \
+  void set_##name(type value) { *static_cast<type*>(::jumar::op::home_of(&name##_)) = value; }       \
+  type get_##name() const { return *static_cast<type*>(::jumar::op::home_of(&name##_)); }            \
   type name##_{};
 
-#define TILING_DATA_FIELD_DEF_ARR(type, count, name)                                                        \
-  JUMAR_NOTE(name##_noted, note_field(jumar_name, ::jumar::op::plain_name<type>(), #name, count, false))    \
-  void set_##name(const type* values) { __builtin_memmove(get_##name(), values, sizeof name##_); }          \
-  type* get_##name() const { return static_cast<type*>(::jumar::op::home_of(name##_)); }                    \
+#define TILING_DATA_FIELD_DEF_ARR(type, count, name)                                                     \
+  JUMAR_NOTE(name##_noted, note_field(jumar_name, ::jumar::op::plain_name<type>(), #name, count, false)) \
+  void set_##name(const type* values) { __builtin_memmove(get_##name(), values, sizeof name##_); }       \
+  type* get_##name() const { return static_cast<type*>(::jumar::op::home_of(name##_)); }                 \
   type name##_[count]{};
 
-#define TILING_DATA_FIELD_DEF_STRUCT(type, name)                        \
+#define TILING_DATA_FIELD_DEF_STRUCT(type, name)                          \
   JUMAR_NOTE(name##_noted, note_field(jumar_name, #type, #name, 0, true)) \
   alignas(8) type name{};
 
-#define END_TILING_DATA_DEF };
+#define END_TILING_DATA_DEF \
+  }                         \
+  ;
 
 /// `key` is the operator's name, with `_` and a tiling key after it if the struct is for that key alone.
 #define REGISTER_TILING_DATA_CLASS(key, name) \

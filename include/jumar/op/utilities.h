@@ -4,8 +4,8 @@
 #include <limits>
 #include <type_traits>
 
-#include "jumar/op/log.h"
 #include "jumar/op/contexts.h"
+#include "jumar/op/log.h"
 
 #define OPBASE_API
 
@@ -29,7 +29,8 @@ std::enable_if_t<std::is_integral_v<T>, T> FloorAlign(T value, T alignment) {
 template <typename T>
 std::enable_if_t<std::is_integral_v<T>, T> CeilAlign(T value, T alignment) {
   T aligned;
-  return __builtin_mul_overflow(CeilDiv(value, alignment), alignment, &aligned) ? std::numeric_limits<T>::max() : aligned;
+  return __builtin_mul_overflow(CeilDiv(value, alignment), alignment, &aligned) ? std::numeric_limits<T>::max()
+                                                                                : aligned;
 }
 template <typename T>
 bool IsFloatEqual(T left, T right) {

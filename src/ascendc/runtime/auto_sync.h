@@ -1,8 +1,8 @@
 /// The vendor's `--cce-auto-sync` on a vector core: barriers between vector instructions, and flags both ways between
 /// the scalar unit and each other pipe. It orders nothing among V, MTE2 and MTE3.
 ///
-/// The vendor decides while compiling, by an alias analysis that is not public. Here they are issued as the kernel runs,
-/// where an access meets the stretch of a buffer that unordered ones have covered.
+/// The vendor decides while compiling, by an alias analysis that is not public. Here they are issued as the kernel
+/// runs, where an access meets the stretch of a buffer that unordered ones have covered.
 #pragma once
 
 #include <array>

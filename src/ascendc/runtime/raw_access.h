@@ -1,7 +1,8 @@
 /// Loads and stores through raw `__gm__` and `__ubuf__` pointers, as scalar instructions.
 ///
-/// The compiler's thread-sanitizer instrumentation calls a hook before each. A GM pointer is the host's own. A UB pointer
-/// leads into a window that holds nothing of its own: a load's hook fills it, and a store is read out of it afterwards.
+/// The compiler's thread-sanitizer instrumentation calls a hook before each. A GM pointer is the host's own. A UB
+/// pointer leads into a window that holds nothing of its own: a load's hook fills it, and a store is read out of it
+/// afterwards.
 #pragma once
 
 #include <array>

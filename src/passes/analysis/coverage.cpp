@@ -14,7 +14,8 @@ namespace {
 Region written_by(const Map& map) {
   Region region{map.target.buffer, map.target.indices, std::vector<Expr>(map.target.indices.size())};
   for (const auto& [var, extent] : map.axes) {
-    const auto index = std::ranges::find_if(region.origin, [var = var](const Expr& e) { return e.kind() == ExprKind::Var && e->var == var; });
+    const auto index = std::ranges::find_if(
+        region.origin, [var = var](const Expr& e) { return e.kind() == ExprKind::Var && e->var == var; });
     if (index == region.origin.end()) continue;
     *index = 0;
     region.extents[index - region.origin.begin()] = extent;

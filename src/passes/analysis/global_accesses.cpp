@@ -103,7 +103,8 @@ bool GlobalOverlap::in_one_run(const GlobalAccess& a, const GlobalAccess& b, con
 bool GlobalOverlap::across_trips(const GlobalAccess& earlier, const GlobalAccess& later, const For& loop,
                                  int trips) const {
   const Expr index = trips <= kMaxTotalLag ? kernel_.read(loop.var) : Expr();
-  return trips < most_trips(bounds_, loop) && conflict(earlier, later, {block_depths_.at(&loop.body) - 1, index, trips});
+  return trips < most_trips(bounds_, loop) &&
+         conflict(earlier, later, {block_depths_.at(&loop.body) - 1, index, trips});
 }
 
 bool GlobalOverlap::conflict(const GlobalAccess& a, const GlobalAccess& b, const Apart& apart) const {
