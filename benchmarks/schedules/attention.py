@@ -55,9 +55,7 @@ def automatic(heads, length, cores=CORES):
     matrices, slots = T.Tensor((heads, length, SIDE), "float16"), T.Tensor((cores, SIDE, SIDE), "float16")
 
     @T.prim_func
-    def attention(
-        Q: matrices, K: matrices, V: matrices, Out: matrices, Scores: slots, Weights: slots, Partial: slots
-    ):
+    def attention(Q: matrices, K: matrices, V: matrices, Out: matrices, Scores: slots, Weights: slots, Partial: slots):
         with T.Kernel(cores, is_npu=True) as (core, half):
             q = T.alloc_L1((SIDE, SIDE), "float16")
             k = T.alloc_L1((SIDE, SIDE), "float16")
@@ -147,9 +145,7 @@ def manual(heads, length, cores=CORES):
         action("fix", "m", 2)
 
     @T.prim_func
-    def attention(
-        Q: matrices, K: matrices, V: matrices, Out: matrices, Scores: slots, Weights: slots, Partial: slots
-    ):
+    def attention(Q: matrices, K: matrices, V: matrices, Out: matrices, Scores: slots, Weights: slots, Partial: slots):
         with T.Kernel(cores, is_npu=True) as (core, half):
             tasks = share_of(heads * tiles, core, cores)
             with T.Scope("C"):

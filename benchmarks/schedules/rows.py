@@ -35,7 +35,9 @@ def pair(name, compute, has_weights, reference):
     @tilelang.jit(out_idx=[2], pass_configs=AUTOMATIC)
     def automatic(M, cores=CORES):
         @T.prim_func
-        def rows(X: T.Tensor((M, WIDTH), "float16"), W: T.Tensor((WIDTH,), "float16"), Y: T.Tensor((M, WIDTH), "float16")):
+        def rows(
+            X: T.Tensor((M, WIDTH), "float16"), W: T.Tensor((WIDTH,), "float16"), Y: T.Tensor((M, WIDTH), "float16")
+        ):
             with T.Kernel(cores, is_npu=True) as (core, half):
                 narrow = T.alloc_ub((STRIP, WIDTH), "float16")
                 x = T.alloc_ub((STRIP, WIDTH), "float32")
@@ -57,7 +59,9 @@ def pair(name, compute, has_weights, reference):
     @tilelang.jit(out_idx=[2])
     def manual(M, cores=CORES):
         @T.prim_func
-        def rows(X: T.Tensor((M, WIDTH), "float16"), W: T.Tensor((WIDTH,), "float16"), Y: T.Tensor((M, WIDTH), "float16")):
+        def rows(
+            X: T.Tensor((M, WIDTH), "float16"), W: T.Tensor((WIDTH,), "float16"), Y: T.Tensor((M, WIDTH), "float16")
+        ):
             with T.Kernel(cores, is_npu=True) as (core, half), T.Scope("V"):
                 loaded = T.alloc_ub((2, STRIP, WIDTH), "float16")
                 stored = T.alloc_ub((2, STRIP, WIDTH), "float16")

@@ -66,9 +66,9 @@ struct CoreState {
   AtomicMode atomic;
   Type atomic_type;
   Type sum_type = Type::F32;  ///< Of what WholeReduceSum last accumulated.
-  uint16_t merged[4];  ///< What the latest MrgSort took of each list.
-  const void* outer_site;  ///< Of the composed call under way, if any: see ComposedCall.
-  void* pipe;              ///< The latest TPipe.
+  uint16_t merged[4];         ///< What the latest MrgSort took of each list.
+  const void* outer_site;     ///< Of the composed call under way, if any: see ComposedCall.
+  void* pipe;                 ///< The latest TPipe.
   uint8_t* system_workspace;
   uint64_t pad_value;  ///< The bits of SetPadValue.
   bool has_pad_value;

@@ -59,9 +59,9 @@ struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
 
 namespace jumar::abi {
 
-#define JUMAR_BURST_FIELDS(bursts)                                                                    \
+#define JUMAR_BURST_FIELDS(bursts)                                                                     \
   {dma::kBursts, bursts.blockCount}, {dma::kLength, bursts.blockLen}, {dma::kSrcGap, bursts.srcGap}, { \
-    dma::kDstGap, bursts.dstGap                                                                       \
+    dma::kDstGap, bursts.dstGap                                                                        \
   }
 
 /// DataCopy or DataCopyPadOut.
@@ -117,16 +117,16 @@ JUMAR_DATA_COPY(GlobalTensor, LocalTensor)
 JUMAR_DATA_COPY(LocalTensor, LocalTensor)
 #undef JUMAR_DATA_COPY
 
-#define JUMAR_DATA_COPY_PAD(Params, Pad)                                                                       \
-  template <typename T>                                                                                        \
-  JUMAR_CALL void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Params& params,     \
-                              const Pad& pad) {                                                                \
-    abi::copy_padded(JUMAR_SITE, dst, src, params, pad.isPad, pad.leftPadding, pad.rightPadding,               \
-                     abi::bits_of(pad.paddingValue));                                                          \
-  }                                                                                                            \
-  template <typename T>                                                                                        \
-  JUMAR_CALL void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Params& params) {   \
-    abi::copy_bursts(JUMAR_SITE, jumar::Op::DataCopyPadOut, dst, src, params);                                 \
+#define JUMAR_DATA_COPY_PAD(Params, Pad)                                                                     \
+  template <typename T>                                                                                      \
+  JUMAR_CALL void DataCopyPad(const LocalTensor<T>& dst, const GlobalTensor<T>& src, const Params& params,   \
+                              const Pad& pad) {                                                              \
+    abi::copy_padded(JUMAR_SITE, dst, src, params, pad.isPad, pad.leftPadding, pad.rightPadding,             \
+                     abi::bits_of(pad.paddingValue));                                                        \
+  }                                                                                                          \
+  template <typename T>                                                                                      \
+  JUMAR_CALL void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src, const Params& params) { \
+    abi::copy_bursts(JUMAR_SITE, jumar::Op::DataCopyPadOut, dst, src, params);                               \
   }
 JUMAR_DATA_COPY_PAD(DataCopyExtParams, DataCopyPadExtParams<T>)
 JUMAR_DATA_COPY_PAD(DataCopyParams, DataCopyPadParams)

@@ -1,5 +1,5 @@
-/// The compiler's own lower-case functions, which the basic API is made of. Their operands are raw pointers, so only the
-/// end of a memory bounds them, and vector ones run under the mask that the core holds.
+/// The compiler's own lower-case functions, which the basic API is made of. Their operands are raw pointers, so only
+/// the end of a memory bounds them, and vector ones run under the mask that the core holds.
 #pragma once
 
 #include "jumar/copy.h"
@@ -91,11 +91,11 @@ JUMAR_CALL void get_cmpmask(void* dst) { jumar::abi::get_compare_mask(JUMAR_SITE
 
 // Copies.
 
-#define JUMAR_RAW_COPY(name, to, from)                                                                           \
+#define JUMAR_RAW_COPY(name, to, from)                                                                              \
   JUMAR_CALL void name(void* dst, const void* src, int64_t /*sid*/, int64_t bursts, int64_t length, int64_t srcGap, \
-                       int64_t dstGap) {                                                                         \
-    jumar::abi::copy_bursts(JUMAR_SITE, jumar::Op::DataCopy, jumar::abi::to(dst), jumar::abi::from(src),         \
-                            {bursts, length, {srcGap}, {dstGap}});                                               \
+                       int64_t dstGap) {                                                                            \
+    jumar::abi::copy_bursts(JUMAR_SITE, jumar::Op::DataCopy, jumar::abi::to(dst), jumar::abi::from(src),            \
+                            {bursts, length, {srcGap}, {dstGap}});                                                  \
   }
 JUMAR_RAW_COPY(copy_gm_to_ubuf, raw_bytes, global_bytes)
 JUMAR_RAW_COPY(copy_ubuf_to_gm, global_bytes, raw_bytes)
@@ -127,10 +127,12 @@ JUMAR_RAW_PADDED_COPIES(32)
 #define JUMAR_RAW(op, ...) jumar::abi::issue_raw(JUMAR_SITE, jumar::Op::op, __VA_ARGS__)
 #define JUMAR_AT(pointer) jumar::abi::raw(pointer)
 #define JUMAR_ONE_SOURCE int64_t repeat, int64_t dstBlk, int64_t srcBlk, int64_t dstRep, int64_t srcRep
-#define JUMAR_ONE_STRIDES repeat, {dstBlk, dstRep, srcBlk, srcRep}
+#define JUMAR_ONE_STRIDES \
+  repeat, { dstBlk, dstRep, srcBlk, srcRep }
 #define JUMAR_TWO_SOURCES \
   int64_t repeat, int64_t dstBlk, int64_t src0Blk, int64_t src1Blk, int64_t dstRep, int64_t src0Rep, int64_t src1Rep
-#define JUMAR_TWO_STRIDES repeat, {dstBlk, dstRep, src0Blk, src0Rep, src1Blk, src1Rep}
+#define JUMAR_TWO_STRIDES \
+  repeat, { dstBlk, dstRep, src0Blk, src0Rep, src1Blk, src1Rep }
 
 #define JUMAR_RAW_BINARY(name, op)                                                     \
   template <typename T>                                                                \
@@ -183,8 +185,8 @@ JUMAR_CALL void vector_dup(T* dst, S scalar, JUMAR_ONE_SOURCE) {
   JUMAR_RAW(Duplicate, {JUMAR_AT(dst)}, JUMAR_ONE_STRIDES, jumar::abi::bits_of(static_cast<T>(scalar)));
 }
 
-#define JUMAR_RAW_CAST(name, From, To, mode)                                                                        \
-  JUMAR_CALL void vconv_##name(To* dst, const From* src, JUMAR_ONE_SOURCE) {                                        \
+#define JUMAR_RAW_CAST(name, From, To, mode)                                                                           \
+  JUMAR_CALL void vconv_##name(To* dst, const From* src, JUMAR_ONE_SOURCE) {                                           \
     JUMAR_RAW(Cast, {JUMAR_AT(dst), JUMAR_AT(src)}, JUMAR_ONE_STRIDES, 0, static_cast<int>(AscendC::RoundMode::mode)); \
   }
 #define JUMAR_RAW_CASTS(name, From, To)         \
@@ -222,21 +224,21 @@ JUMAR_RAW_CAST(deq, int32_t, half, CAST_NONE)
 #undef JUMAR_RAW_CAST
 
 // Into the compare register, into UB, and into UB against a scalar.
-#define JUMAR_RAW_COMPARES(suffix, mode)                                                                             \
-  template <typename T>                                                                                              \
-  JUMAR_CALL void vcmp_##suffix(const T* src0, const T* src1, JUMAR_TWO_SOURCES) {                                   \
-    JUMAR_RAW(Compare, {jumar::abi::kCompareRegister, JUMAR_AT(src0), JUMAR_AT(src1)}, JUMAR_TWO_STRIDES, 0,         \
-              static_cast<int>(AscendC::CMPMODE::mode));                                                             \
-  }                                                                                                                  \
-  template <typename T>                                                                                              \
-  JUMAR_CALL void vcmpv_##suffix(uint8_t* dst, const T* src0, const T* src1, JUMAR_TWO_SOURCES) {                    \
-    JUMAR_RAW(Compare, {JUMAR_AT(dst), JUMAR_AT(src0), JUMAR_AT(src1)}, JUMAR_TWO_STRIDES, 0,                        \
-              static_cast<int>(AscendC::CMPMODE::mode));                                                             \
-  }                                                                                                                  \
-  template <typename T, typename S>                                                                                  \
-  JUMAR_CALL void vcmpvs_##suffix(uint8_t* dst, const T* src, S scalar, JUMAR_ONE_SOURCE) {                          \
-    JUMAR_RAW(CompareScalar, {JUMAR_AT(dst), JUMAR_AT(src)}, JUMAR_ONE_STRIDES,                                      \
-              jumar::abi::bits_of(static_cast<T>(scalar)), static_cast<int>(AscendC::CMPMODE::mode));                \
+#define JUMAR_RAW_COMPARES(suffix, mode)                                                                     \
+  template <typename T>                                                                                      \
+  JUMAR_CALL void vcmp_##suffix(const T* src0, const T* src1, JUMAR_TWO_SOURCES) {                           \
+    JUMAR_RAW(Compare, {jumar::abi::kCompareRegister, JUMAR_AT(src0), JUMAR_AT(src1)}, JUMAR_TWO_STRIDES, 0, \
+              static_cast<int>(AscendC::CMPMODE::mode));                                                     \
+  }                                                                                                          \
+  template <typename T>                                                                                      \
+  JUMAR_CALL void vcmpv_##suffix(uint8_t* dst, const T* src0, const T* src1, JUMAR_TWO_SOURCES) {            \
+    JUMAR_RAW(Compare, {JUMAR_AT(dst), JUMAR_AT(src0), JUMAR_AT(src1)}, JUMAR_TWO_STRIDES, 0,                \
+              static_cast<int>(AscendC::CMPMODE::mode));                                                     \
+  }                                                                                                          \
+  template <typename T, typename S>                                                                          \
+  JUMAR_CALL void vcmpvs_##suffix(uint8_t* dst, const T* src, S scalar, JUMAR_ONE_SOURCE) {                  \
+    JUMAR_RAW(CompareScalar, {JUMAR_AT(dst), JUMAR_AT(src)}, JUMAR_ONE_STRIDES,                              \
+              jumar::abi::bits_of(static_cast<T>(scalar)), static_cast<int>(AscendC::CMPMODE::mode));        \
   }
 JUMAR_RAW_COMPARES(lt, LT)
 JUMAR_RAW_COMPARES(gt, GT)
@@ -253,7 +255,8 @@ JUMAR_CALL void vsel(T* dst, const T* src0, const void* src1, JUMAR_TWO_SOURCES,
 }
 
 #define JUMAR_REDUCED int64_t repeat, int64_t dstRep, int64_t srcBlk, int64_t srcRep
-#define JUMAR_REDUCE(op, mode) JUMAR_RAW(op, {JUMAR_AT(dst), JUMAR_AT(src)}, repeat, {1, dstRep, srcBlk, srcRep}, 0, mode)
+#define JUMAR_REDUCE(op, mode) \
+  JUMAR_RAW(op, {JUMAR_AT(dst), JUMAR_AT(src)}, repeat, {1, dstRep, srcBlk, srcRep}, 0, mode)
 
 enum Order_t { ONLY_VALUE, VALUE_INDEX, INDEX_VALUE, ONLY_INDEX };
 

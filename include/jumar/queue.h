@@ -1,4 +1,5 @@
-/// TPipe, and the buffers and queues that it hands out. Their state is the run-time library's: an object here is a handle.
+/// TPipe, and the buffers and queues that it hands out. Their state is the run-time library's: an object here is a
+/// handle.
 #pragma once
 
 #include "jumar/constants.h"

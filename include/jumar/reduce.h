@@ -51,11 +51,11 @@ JUMAR_CALL void RepeatReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>&
   JUMAR_REDUCE(jumar::Op::WholeReduceSum, 0);
 }
 
-#define JUMAR_WHOLE_EXTREME(name)                                                                           \
-  template <typename T, bool isSetMask = true>                                                              \
-  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const abi::Mask& mask,         \
+#define JUMAR_WHOLE_EXTREME(name)                                                                               \
+  template <typename T, bool isSetMask = true>                                                                  \
+  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const abi::Mask& mask,             \
                        int32_t repeatTime, JUMAR_STRIDES, ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) { \
-    JUMAR_REDUCE(jumar::Op::name, order);                                                                   \
+    JUMAR_REDUCE(jumar::Op::name, order);                                                                       \
   }
 JUMAR_WHOLE_EXTREME(WholeReduceMax)
 JUMAR_WHOLE_EXTREME(WholeReduceMin)
@@ -103,18 +103,18 @@ JUMAR_CALL void ReduceSum(const LocalTensor<T>& dst, const LocalTensor<T>& src, 
                false);
 }
 
-#define JUMAR_EXTREME(name)                                                                                            \
-  template <typename T>                                                                                                \
-  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& sharedTmpBuffer,    \
-                       int32_t count, bool calIndex = false) {                                                         \
-    const abi::Mask mask = abi::Mask::counting(count);                                                                 \
-    jumar_reduce(JUMAR_SITE, jumar::Op::Whole##name, &dst, &src, &sharedTmpBuffer, &mask, 1, 8, calIndex);             \
-  }                                                                                                                    \
-  template <typename T>                                                                                                \
-  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& sharedTmpBuffer,    \
-                       const abi::Mask& mask, int32_t repeatTime, int32_t srcRepStride, bool calIndex = false) {       \
-    jumar_reduce(JUMAR_SITE, jumar::Op::Whole##name, &dst, &src, &sharedTmpBuffer, &mask, repeatTime, srcRepStride,    \
-                 calIndex);                                                                                            \
+#define JUMAR_EXTREME(name)                                                                                         \
+  template <typename T>                                                                                             \
+  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& sharedTmpBuffer, \
+                       int32_t count, bool calIndex = false) {                                                      \
+    const abi::Mask mask = abi::Mask::counting(count);                                                              \
+    jumar_reduce(JUMAR_SITE, jumar::Op::Whole##name, &dst, &src, &sharedTmpBuffer, &mask, 1, 8, calIndex);          \
+  }                                                                                                                 \
+  template <typename T>                                                                                             \
+  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& sharedTmpBuffer, \
+                       const abi::Mask& mask, int32_t repeatTime, int32_t srcRepStride, bool calIndex = false) {    \
+    jumar_reduce(JUMAR_SITE, jumar::Op::Whole##name, &dst, &src, &sharedTmpBuffer, &mask, repeatTime, srcRepStride, \
+                 calIndex);                                                                                         \
   }
 JUMAR_EXTREME(ReduceMax)
 JUMAR_EXTREME(ReduceMin)

@@ -65,14 +65,14 @@ enum class HardEvent : uint8_t {
 };
 #undef JUMAR_PIPES
 
-#define JUMAR_FLAG_CALL(name)                                                  \
-  template <HardEvent event>                                                   \
-  JUMAR_CALL void name(int32_t eventID) {                                      \
-    constexpr int kPair = static_cast<int>(event);                             \
+#define JUMAR_FLAG_CALL(name)                                                     \
+  template <HardEvent event>                                                      \
+  JUMAR_CALL void name(int32_t eventID) {                                         \
+    constexpr int kPair = static_cast<int>(event);                                \
     abi::pipe_flag(JUMAR_SITE, jumar::Op::name, kPair >> 4, kPair & 15, eventID); \
-  }                                                                            \
-  JUMAR_CALL void name(pipe_t from, pipe_t to, int32_t eventID) {              \
-    abi::pipe_flag(JUMAR_SITE, jumar::Op::name, from, to, eventID);            \
+  }                                                                               \
+  JUMAR_CALL void name(pipe_t from, pipe_t to, int32_t eventID) {                 \
+    abi::pipe_flag(JUMAR_SITE, jumar::Op::name, from, to, eventID);               \
   }
 JUMAR_FLAG_CALL(SetFlag)
 JUMAR_FLAG_CALL(WaitFlag)

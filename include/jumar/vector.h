@@ -22,8 +22,8 @@ struct UnaryRepeatParams {
 
 struct BinaryRepeatParams {
   JUMAR_INLINE constexpr BinaryRepeatParams() : BinaryRepeatParams(1, 1, 1, 8, 8, 8) {}
-  JUMAR_INLINE constexpr BinaryRepeatParams(int64_t dstBlk, int64_t src0Blk, int64_t src1Blk, int64_t dstRep, int64_t src0Rep,
-                                  int64_t src1Rep)
+  JUMAR_INLINE constexpr BinaryRepeatParams(int64_t dstBlk, int64_t src0Blk, int64_t src1Blk, int64_t dstRep,
+                                            int64_t src0Rep, int64_t src1Rep)
       : dstBlkStride(dstBlk),
         src0BlkStride(src0Blk),
         src1BlkStride(src1Blk),
@@ -115,11 +115,11 @@ JUMAR_INLINE void SetVectorMask(int32_t len) {
 #define JUMAR_VECTOR_CALL(name, op, TYPES, Count, Params, PARAMETERS, OPERANDS, ...)                           \
   template <JUMAR_LIST TYPES, bool isSetMask = true>                                                           \
   JUMAR_CALL void name(JUMAR_LIST PARAMETERS, Count count) {                                                   \
-    if constexpr (isSetMask) { \
-      abi::issue_counted(JUMAR_SITE, jumar::Op::op, {JUMAR_LIST OPERANDS}, count, __VA_ARGS__); \
-    } else { \
-      abi::issue_repeated(JUMAR_SITE, jumar::Op::op, {JUMAR_LIST OPERANDS}, false, 0, 1, {}, __VA_ARGS__); \
-    } \
+    if constexpr (isSetMask) {                                                                                 \
+      abi::issue_counted(JUMAR_SITE, jumar::Op::op, {JUMAR_LIST OPERANDS}, count, __VA_ARGS__);                \
+    } else {                                                                                                   \
+      abi::issue_repeated(JUMAR_SITE, jumar::Op::op, {JUMAR_LIST OPERANDS}, false, 0, 1, {}, __VA_ARGS__);     \
+    }                                                                                                          \
   }                                                                                                            \
   template <JUMAR_LIST TYPES, bool isSetMask = true, typename Mask = abi::Mask, typename Repeats = int64_t>    \
   JUMAR_CALL void name(JUMAR_LIST PARAMETERS, Mask mask, Repeats repeatTime, const Params& params) {           \
@@ -139,8 +139,8 @@ JUMAR_BINARY(Max)
 JUMAR_BINARY(Min)
 JUMAR_BINARY(MulAddDst)
 
-#define JUMAR_BITWISE(name) \
-  JUMAR_VECTOR_CALL(name, name, (typename T), const int32_t&, BinaryRepeatParams, \
+#define JUMAR_BITWISE(name)                                                                              \
+  JUMAR_VECTOR_CALL(name, name, (typename T), const int32_t&, BinaryRepeatParams,                        \
                     (const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1), \
                     (abi::as_words(dst), abi::as_words(src0), abi::as_words(src1)), 0)
 JUMAR_BITWISE(And)
@@ -198,8 +198,8 @@ JUMAR_VECTOR_CALL(Select, SelectScalar, (typename T, typename U), uint32_t, Bina
 template <typename T, bool isSetMask = true>
 JUMAR_CALL void Compare(const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode, const abi::Mask& mask,
                         const BinaryRepeatParams& params) {
-  abi::issue_repeated(JUMAR_SITE, jumar::Op::Compare, {abi::kCompareRegister, src0, src1}, isSetMask, mask, 1, params, 0,
-                      static_cast<int64_t>(mode));
+  abi::issue_repeated(JUMAR_SITE, jumar::Op::Compare, {abi::kCompareRegister, src0, src1}, isSetMask, mask, 1, params,
+                      0, static_cast<int64_t>(mode));
 }
 template <typename T>
 JUMAR_CALL void SetCmpMask(const LocalTensor<T>& src) {
@@ -221,7 +221,7 @@ JUMAR_CALL void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMask,
 }
 
 #define JUMAR_GENERATOR(name, Count)                                                                                   \
-  template <typename T> \
+  template <typename T>                                                                                                \
   JUMAR_CALL void name(const LocalTensor<T>& dst, const T& scalar, Count count) {                                      \
     abi::issue_counted(JUMAR_SITE, jumar::Op::name, {dst}, count, abi::bits_of(scalar));                               \
   }                                                                                                                    \

@@ -30,7 +30,8 @@ struct GmArgument {
 class CompiledKernel {
  public:
   CompiledKernel(SourceLoc loc, std::array<std::string, 2> libraries, int vectors, bool auto_sync)
-      : native_{.loc = loc, .libraries = libraries, .shape = {!libraries[0].empty(), vectors}, .auto_sync = auto_sync} {}
+      : native_{.loc = loc, .libraries = libraries, .shape = {!libraries[0].empty(), vectors}, .auto_sync = auto_sync} {
+  }
 
   LaunchResult launch(ascendc::Workers& workers, int blocks, const std::vector<GmArgument>& given,
                       const LaunchOptions& options) const {

@@ -149,8 +149,8 @@ Work work_of(const Instruction& instruction, const Circumstances& circumstances)
     add_product(instruction, work);
   } else if (work.pipe != Pipe::V) {
     add_bytes(instruction, gm_operand(instruction, work.pipe), work);
-  } else if (spec.cost == CostClass::Transfer || spec.cost == CostClass::VectorSort ||
-             spec.form == Form::Transpose || spec.form == Form::TransposeLists) {
+  } else if (spec.cost == CostClass::Transfer || spec.cost == CostClass::VectorSort || spec.form == Form::Transpose ||
+             spec.form == Form::TransposeLists) {
     add_records(instruction, work);
   } else {
     add_lanes(instruction, work);

@@ -116,7 +116,9 @@ def test_a_file_without_cases(read):
 
 
 def mismatch(got, want, dtype=None, **tolerance):
-    return compare("y", torch.tensor(got, dtype=dtype), torch.tensor(want, dtype=dtype), Tolerance(**tolerance)).mismatch
+    return compare(
+        "y", torch.tensor(got, dtype=dtype), torch.tensor(want, dtype=dtype), Tolerance(**tolerance)
+    ).mismatch
 
 
 def test_comparisons():

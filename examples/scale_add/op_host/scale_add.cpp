@@ -1,4 +1,5 @@
-// z = alpha * x + y, where y may be left out. This half runs on the host: it declares the operator, and splits the work.
+// z = alpha * x + y, where y may be left out. This half runs on the host: it declares the operator, and splits the
+// work.
 #include "log/log.h"
 #include "register/op_def_registry.h"
 #include "scale_add_tiling.h"

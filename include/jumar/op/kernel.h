@@ -19,18 +19,11 @@ union Loaded {
   T value;
 };
 
-<<<<<<< HEAD
 /// Completes a tensor list's descriptor, whose first word is the offset of its addresses and whose second holds their
 /// count. Only the process that runs the kernel knows them, and every core writes the same ones. The list's members are
 /// the next of `members`.
 JUMAR_INLINE uint8_t* tensor_list(uint64_t address, const uint64_t*& members) {
   auto* descriptor = reinterpret_cast<uint64_t*>(address);
-=======
-/// Completes a tensor list's descriptor, whose first word is the offset of its addresses. Only the process that runs
-/// the kernel knows them, and every core writes the same ones.
-JUMAR_INLINE uint8_t* tensor_list(const uint64_t* slots, int descriptor_slot, const uint64_t* member_slots) {
-  auto* descriptor = reinterpret_cast<uint64_t*>(slots[descriptor_slot]);
->>>>>>> a4d661d (Show where a kernel's estimated time goes)
   uint64_t* addresses = descriptor + descriptor[0] / sizeof(uint64_t);
   for (uint64_t i = 0; i < descriptor[1] >> 32; ++i) addresses[i] = *members++;
   return reinterpret_cast<uint8_t*>(descriptor);

@@ -1,9 +1,7 @@
 """The commands and their options. Nothing here imports PyTorch."""
 
-import contextlib
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, NoReturn
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,33 +9,34 @@ import jumar
 from jumar._ascendc import toolchain
 from jumar._ascendc.library import write_library
 from jumar._cli import export, passes, profile, script
+from jumar._cli.common import (
+    PASS_THROUGH,
+    Arguments,
+    Defines,
+    File,
+    HazardsOption,
+    Includes,
+    Json,
+    MaxSteps,
+    Module,
+    Report,
+    Soc,
+    Sources,
+    Strict,
+    Threads,
+    TimingOnly,
+    ViaOption,
+    conduct,
+    options_of,
+    refuse,
+)
 from jumar._cli.program import BuildOptions
 from jumar._profile.run import ProfilingSession
 from jumar._runtime.activation import install
-from jumar._runtime.options import HELP, Hazards, Options, Via
-from jumar._runtime.report import begin_report, write_report
-from jumar._runtime.session import Session, using
+from jumar._runtime.options import Options
+from jumar._runtime.session import Session
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-# Options end at the script's name: everything after it is the script's.
-_PASS_THROUGH = {"allow_interspersed_args": False}
-
-File = Annotated[str, typer.Argument(metavar="FILE", help="A Python script, or an Ascend C program.", show_default=False)]
-Arguments = Annotated[list[str] | None, typer.Argument(metavar="ARGS", help="Passed to the script.")]
-Module = Annotated[bool, typer.Option("-m", help="FILE is a module, as in `python -m pytest`.")]
-Soc = Annotated[str, typer.Option(metavar="CHIP", help=HELP["soc"])]
-HazardsOption = Annotated[Hazards, typer.Option(help=HELP["hazards"])]
-Strict = Annotated[bool, typer.Option("--strict", help=HELP["strict"])]
-ViaOption = Annotated[Via, typer.Option(help=HELP["via"])]
-Threads = Annotated[int, typer.Option(metavar="N", help=HELP["threads"])]
-MaxSteps = Annotated[int | None, typer.Option(metavar="N", help=HELP["max_steps"])]
-TimingOnly = Annotated[bool, typer.Option("--timing-only", help=HELP["timing_only"])]
-Report = Annotated[Path | None, typer.Option(metavar="FILE", help=HELP["report"])]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else on standard output.")]
-Defines = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="A macro for Ascend C.")]
-Includes = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="A folder of headers for Ascend C.")]
-Sources = Annotated[list[Path] | None, typer.Option("--source", metavar="FILE", help="Another file of the program.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -65,42 +64,7 @@ def _jumar(
     """Write, check and run Ascend NPU kernels without a card."""
 
 
-def _refuse(message: str) -> NoReturn:
-    typer.echo(f"error: {message}", err=True)
-    raise typer.Exit(script.USAGE)
-
-
-def _options(*values: Any) -> Options:
-    try:
-        return Options(*values)
-    except ValueError as error:
-        _refuse(str(error))
-
-
-@contextlib.contextmanager
-def _writing(report: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        _refuse(f"cannot write the report {report}: {error.strerror}")
-
-
-def _conduct(session: Session, report: Path | None, work: Callable[[], None]) -> NoReturn:
-    if report:
-        with _writing(report):
-            report = begin_report(session, report)
-    try:
-        with using(session):
-            raise typer.Exit(script.status_of(work, session))
-    except script.UsageError as error:
-        _refuse(str(error))
-    finally:
-        if report:
-            with _writing(report):
-                write_report(session, report)
-
-
-@app.command(context_settings=_PASS_THROUGH)
+@app.command(context_settings=PASS_THROUGH)
 def run(
     file: File,
     args: Arguments = None,
@@ -118,9 +82,9 @@ def run(
     sources: Sources = None,
 ) -> None:
     """Run a script, tests or an Ascend C program on the virtual NPU."""
-    session = Session(_options(soc, hazards, strict, via, threads, max_steps, timing_only))
+    session = Session(options_of(soc, hazards, strict, via, threads, max_steps, timing_only))
     build = BuildOptions(defines or (), includes or (), sources or ())
-    _conduct(session, report, lambda: script.run(file, args or [], is_module=module, build=build))
+    conduct(session, report, lambda: script.run(file, args or [], is_module=module, build=build))
 
 
 @app.command("build-library", hidden=True)
@@ -133,10 +97,10 @@ def build_library(
 ) -> None:
     """For `jumar_add_library` in the CMake package alone."""
     build = BuildOptions(defines or (), includes or (), sources[1:])
-    _conduct(Session(), None, lambda: write_library(script.unit_of(sources[0], build), output, auto_sync=auto_sync))
+    conduct(Session(), None, lambda: write_library(script.unit_of(sources[0], build), output, auto_sync=auto_sync))
 
 
-@app.command("compile", context_settings=_PASS_THROUGH)
+@app.command("compile", context_settings=PASS_THROUGH)
 def compile_(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A Python script, or a .jir dump.", show_default=False)],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets a folder for each kernel.")],
@@ -153,8 +117,8 @@ def compile_(
     report: Report = None,
 ) -> None:
     """Run a script and write its kernels as Ascend C projects."""
-    session = export.ExportingSession(_options(soc, hazards, strict, "ir", threads, max_steps), output, dump_passes)
-    _conduct(session, report, lambda: session.export(file, args or [], is_module=module))
+    session = export.ExportingSession(options_of(soc, hazards, strict, "ir", threads, max_steps), output, dump_passes)
+    conduct(session, report, lambda: session.export(file, args or [], is_module=module))
 
 
 @app.command()
@@ -162,8 +126,12 @@ def verify(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Holds op_host and op_kernel.", show_default=False)],
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="Its class `Model` is the reference.")] = None,
     cases: Annotated[Path | None, typer.Option(metavar="FILE", help="JSON Lines; by default, the model's own.")] = None,
-    atol: Annotated[float | None, typer.Option(metavar="X", help="Absolute tolerance; by default, the dtype's.")] = None,
-    rtol: Annotated[float | None, typer.Option(metavar="X", help="Relative tolerance; by default, the dtype's.")] = None,
+    atol: Annotated[
+        float | None, typer.Option(metavar="X", help="Absolute tolerance; by default, the dtype's.")
+    ] = None,
+    rtol: Annotated[
+        float | None, typer.Option(metavar="X", help="Relative tolerance; by default, the dtype's.")
+    ] = None,
     as_json: Json = False,
     soc: Soc = Options.soc,
     hazards: HazardsOption = Options.hazards,
@@ -173,19 +141,19 @@ def verify(
     report: Report = None,
 ) -> None:
     """Compare an Ascend C operator with a PyTorch model."""
-    options = _options(soc, hazards, strict, "ir", threads, max_steps)
+    options = options_of(soc, hazards, strict, "ir", threads, max_steps)
     if any(tolerance is not None and not 0 <= tolerance < float("inf") for tolerance in (atol, rtol)):
-        _refuse("a tolerance must be a finite number, 0 or more")
+        refuse("a tolerance must be a finite number, 0 or more")
     install()  # before PyTorch is imported
     from jumar._cli.verify import Verification
     from jumar._verify.compare import Tolerance
     from jumar._verify.operator import WatchingSession
 
     session = WatchingSession(options)
-    _conduct(session, report, Verification(session, folder, model, cases, Tolerance(atol, rtol), as_json).run)
+    conduct(session, report, Verification(session, folder, model, cases, Tolerance(atol, rtol), as_json).run)
 
 
-@app.command("profile", context_settings=_PASS_THROUGH)
+@app.command("profile", context_settings=PASS_THROUGH)
 def profile_(
     file: File,
     args: Arguments = None,
@@ -204,8 +172,8 @@ def profile_(
     as_json: Json = False,
 ) -> None:
     """Run a script and show where its kernels' estimated time goes."""
-    session = ProfilingSession(_options(soc, hazards, strict, via, threads, max_steps, timing_only))
-    _conduct(session, report, lambda: profile.profile(session, file, args or [], module, output, as_json))
+    session = ProfilingSession(options_of(soc, hazards, strict, via, threads, max_steps, timing_only))
+    conduct(session, report, lambda: profile.profile(session, file, args or [], module, output, as_json))
 
 
 @app.command("passes")
@@ -223,9 +191,9 @@ def passes_(
 ) -> None:
     """Explain the compiler's pipeline, or say where a new pass belongs."""
     if short + as_json + mermaid > 1:
-        _refuse("choose one of --short, --json and --mermaid")
+        refuse("choose one of --short, --json and --mermaid")
     form: passes.Form = "json" if as_json else "mermaid" if mermaid else "short" if short else "markdown"
     try:
         passes.answer(question or [], needs or [], gives or [], language, form)
     except script.UsageError as error:
-        _refuse(str(error))
+        refuse(str(error))

@@ -86,7 +86,11 @@ class Verification:
             }
             print(json.dumps(result, indent=1))
         else:
-            print("\n" * bool(outcomes) + f"{verdict} {summary}" + ("" if max_diff is None else f", max_diff {max_diff:.3g}"))
+            print(
+                "\n" * bool(outcomes)
+                + f"{verdict} {summary}"
+                + ("" if max_diff is None else f", max_diff {max_diff:.3g}")
+            )
         self.session.call_failed = False  # the verdict has its own statuses
         sys.exit(verdict.value)
 

@@ -81,7 +81,9 @@ def entry(definition: Definition, variant: Variant, kernel: str, is_template: bo
     lines.append(f"{kernel}{instance}({', '.join(arguments)});")
     body = "".join(f"  {line}\n" for line in lines)
     attributes = 'visibility("default"), used'
-    return f'extern "C" __attribute__(({attributes})) JUMAR_INLINE void jumar_entry(const uint64_t* slots) {{\n{body}}}\n'
+    return (
+        f'extern "C" __attribute__(({attributes})) JUMAR_INLINE void jumar_entry(const uint64_t* slots) {{\n{body}}}\n'
+    )
 
 
 def _instance(definition: Definition, arguments: Sequence[TemplateArgument]) -> str:

@@ -35,7 +35,10 @@ class Kernel:
         for source in project.kernel_sources(*names, definition.name):
             includes = project.includes([source])
             self._unit = toolchain.Unit(
-                source, include_folders=project.folders[1:], headers=includes.redirections, defines=project.definitions()
+                source,
+                include_folders=project.folders[1:],
+                headers=includes.redirections,
+                defines=project.definitions(),
             )
             if declarations := toolchain.kernels_in(self._unit):
                 break

@@ -72,9 +72,11 @@ class ModelFile:
     def named(self, values: Values) -> Values:
         """Values that a case gives by position alone get the names of `forward`'s parameters."""
         names = _names_of(self._forward())[: len(values)]
-        return values if any(name for name, _ in values) or len(names) < len(values) else [
-            (name, value) for name, (_, value) in zip(names, values, strict=True)
-        ]
+        return (
+            values
+            if any(name for name, _ in values) or len(names) < len(values)
+            else [(name, value) for name, (_, value) in zip(names, values, strict=True)]
+        )
 
     def _forward(self) -> Callable[..., Any]:
         return getattr(self._class, "forward", self._class.__call__)  # type: ignore[no-any-return]

@@ -7,9 +7,9 @@ from typing import Any
 import torch
 
 from jumar import _core
-from jumar._operator.operator import Operator
 from jumar._operator.call import usage
 from jumar._operator.definition import Definition
+from jumar._operator.operator import Operator
 from jumar._operator.outputs import NotInferredError
 from jumar._operator.project import loosely
 from jumar._runtime.session import Session
@@ -80,7 +80,9 @@ def check(operator: Operator, model: ModelFile, case: Case, tolerance: Tolerance
         count = f"has {len(got)} output tensors, and the model {len(wanted)}"
         outcome.comparisons.append(Comparison(definition.name, mismatch=count))
     else:
-        outcome.remarks += [f"the model gives nothing for `{name}`, which is not compared" for name, _ in got[len(wanted) :]]
+        outcome.remarks += [
+            f"the model gives nothing for `{name}`, which is not compared" for name, _ in got[len(wanted) :]
+        ]
 
     outcome.fault = next((found for found in session.heard if found.severity == "error"), None)
     if outcome.verdict is Verdict.PRECISION_PASS:  # zeros that merely happen to be right

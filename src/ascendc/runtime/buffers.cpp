@@ -45,11 +45,12 @@ void Buffers::report(Site site, std::string_view method, Fault fault) {
 int Buffers::fetch_id(Site site, Route route) {
   const int id = std::countr_one(static_cast<uint8_t>(ids(route).by_queues | ids(route).by_kernel));
   if (id < kEventIds) return id;
-  report(site, {},
-         {Code::QueueExhausted, Severity::Error,
-          cat("all ", kEventIds, " flags from ", route.from, " to ", route.to, " are in use"), "this needs another", 0,
-          "", "a buffer holds one from EnQue to DeQue, and one from FreeTensor to its next AllocTensor: use fewer "
-          "buffers in this position, or call FreeAllEvent on queues that are done"});
+  report(
+      site, {},
+      {Code::QueueExhausted, Severity::Error,
+       cat("all ", kEventIds, " flags from ", route.from, " to ", route.to, " are in use"), "this needs another", 0, "",
+       "a buffer holds one from EnQue to DeQue, and one from FreeTensor to its next AllocTensor: use fewer "
+       "buffers in this position, or call FreeAllEvent on queues that are done"});
   return id;
 }
 
@@ -235,9 +236,10 @@ void Buffers::free(Site site, uint32_t handle, uint32_t freed) {
   }
   Buffer& given = buffer(freed);
   if (given.state == State::Free) {
-    return report(site, "FreeTensor",
-                  {Code::DoubleFree, Severity::Error, "a tensor of {} is freed twice", "freed again here",
-                   given.freed_at, "first freed here", "free it once for each AllocTensor; a second time leaves a flag set"});
+    return report(
+        site, "FreeTensor",
+        {Code::DoubleFree, Severity::Error, "a tensor of {} is freed twice", "freed again here", given.freed_at,
+         "first freed here", "free it once for each AllocTensor; a second time leaves a flag set"});
   }
   given.state = State::Free;
   given.freed_at = site;
@@ -284,9 +286,10 @@ uint32_t Buffers::dequeue(Site site, uint32_t handle, uint32_t own, std::optiona
   }
   Buffer& taken = buffer(next);
   if (!queue.ring.empty() && queue.queued == 0) {
-    report(site, "DeQue",
-           {Code::QueueExhausted, Severity::Warning, "{} is empty, so DeQue gives an earlier tensor and waits for nothing",
-            "dequeued here", taken.enqueued_at, "that tensor was last enqueued here", "call EnQue once for each DeQue"});
+    report(
+        site, "DeQue",
+        {Code::QueueExhausted, Severity::Warning, "{} is empty, so DeQue gives an earlier tensor and waits for nothing",
+         "dequeued here", taken.enqueued_at, "that tensor was last enqueued here", "call EnQue once for each DeQue"});
   }
   queue.queued = std::max(queue.queued - 1, 0);
   if (taken.state == State::Queued) taken.state = State::Held;

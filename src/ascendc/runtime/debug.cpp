@@ -50,7 +50,8 @@ uint64_t jumar_peek(const abi::Operand* place) {
   const Call call(nullptr);
   const auto bytes = static_cast<uint32_t>(abi::bytes_of(place->type));
   uint64_t bits = 0;
-  if (const std::byte* data = call.run.core.expose(to_device(*place), bytes, Access::Read)) std::memcpy(&bits, data, bytes);
+  if (const std::byte* data = call.run.core.expose(to_device(*place), bytes, Access::Read))
+    std::memcpy(&bits, data, bytes);
   return bits;
 }
 

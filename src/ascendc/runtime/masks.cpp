@@ -33,15 +33,16 @@ void advance(Instruction& instruction, const device::Lanes& lanes, int64_t repea
     if (stream.present()) instruction.operands[stream.operand].address += repeats * stream.repeat;
   }
   const int64_t mask_bytes = repeats * lanes.per_repeat / 8;
-  if (is_reduction(instruction)) instruction.operands[0].address += repeats * device::ReduceShape(instruction).dst_stride;
+  if (is_reduction(instruction))
+    instruction.operands[0].address += repeats * device::ReduceShape(instruction).dst_stride;
   if (compares(instruction)) instruction.operands[0].address += mask_bytes;
   if (instruction.op == Op::SelectScalar || (instruction.op == Op::Select && !device::reuses_mask(instruction))) {
     instruction.operands[1].address += mask_bytes;
   }
 }
 
-/// In counter mode the mask is a count of elements, and strides still apply. The device's count has none, so unless they
-/// are the dense ones this goes as whole repeats and a tail.
+/// In counter mode the mask is a count of elements, and strides still apply. The device's count has none, so unless
+/// they are the dense ones this goes as whole repeats and a tail.
 void issue_counted(Run& run, Instruction& instruction) {
   auto& fields = instruction.fields;
   int64_t count = fields[vec::kMask];
@@ -58,7 +59,8 @@ void issue_counted(Run& run, Instruction& instruction) {
     run.issue(instruction);
     return;
   }
-  const bool is_one_piece = count <= lanes.per_repeat || (count % lanes.per_repeat == 0 && count <= kRepeatsPerPiece * lanes.per_repeat);
+  const bool is_one_piece =
+      count <= lanes.per_repeat || (count % lanes.per_repeat == 0 && count <= kRepeatsPerPiece * lanes.per_repeat);
   if (!is_one_piece && (instruction.operands[0].mem != Mem::UB || instruction.op == Op::CreateVecIndex)) {
     fail(Code::NotImplemented, run.loc_of(instruction.site),
          cat("Jumar does not have this ", spec_of(instruction.op).ascend_c, " with strides in counter mode"));
@@ -89,7 +91,8 @@ void issue_masked(Run& run, Instruction& instruction) {
     held = {held.counter, instruction.choice<MaskMode>(vec::kMaskMode), fields[vec::kMask], fields[vec::kMaskHigh]};
   } else {
     // The register may have been set for narrower elements.
-    const int64_t lanes = kRepeatBytes / std::max({size_of(instruction.dtype()), size_of(instruction.operands[0].dtype), 2});
+    const int64_t lanes =
+        kRepeatBytes / std::max({size_of(instruction.dtype()), size_of(instruction.operands[0].dtype), 2});
     set_mode(instruction, held.mode);
     fields[vec::kMask] = held.mode == MaskMode::Lanes && !held.counter ? std::min(held.low, lanes) : held.low;
     fields[vec::kMaskHigh] = lanes > 64 ? held.high : 0;

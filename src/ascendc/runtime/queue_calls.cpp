@@ -98,7 +98,8 @@ int32_t jumar_idle_buffers(uint32_t queue) { return Run::current()->buffers.idle
 
 AscendC::TTagType* jumar_user_tag(const abi::Operand* place) {
   if (place->handle == 0) {
-    jumar_fail(Run::current()->last_seen, "invalid-kernel", "only a tensor from a queue or a TBuf has a user tag", nullptr);
+    jumar_fail(Run::current()->last_seen, "invalid-kernel", "only a tensor from a queue or a TBuf has a user tag",
+               nullptr);
   }
   return &Run::current()->buffers.buffer(place->handle).tag;
 }

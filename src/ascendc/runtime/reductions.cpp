@@ -1,4 +1,5 @@
-/// ReduceSum, ReduceMax and ReduceMin, from instructions and with the flags that the vendor's carry: kernels lean on them.
+/// ReduceSum, ReduceMax and ReduceMin, from instructions and with the flags that the vendor's carry: kernels lean on
+/// them.
 #include <algorithm>
 
 #include "ascendc/runtime/run.h"
@@ -50,10 +51,10 @@ void reduce_repeats(Op op, const abi::Operand& dst, const abi::Operand& src, con
   }
   for (int64_t done = 0; done < repeats; done += kMaxRepeats) {
     if (done > 0) vector_barrier();
-    abi::issue_repeated(nullptr, op,
-                        {advanced(dst, done * width), advanced(src, done * src_repeat * lanes_in(src) / kBlocksPerRepeat)},
-                        true, mask, std::min<int64_t>(repeats - done, kMaxRepeats), {1, 1, 1, src_repeat}, 0,
-                        static_cast<int64_t>(order));
+    abi::issue_repeated(
+        nullptr, op, {advanced(dst, done * width), advanced(src, done * src_repeat * lanes_in(src) / kBlocksPerRepeat)},
+        true, mask, std::min<int64_t>(repeats - done, kMaxRepeats), {1, 1, 1, src_repeat}, 0,
+        static_cast<int64_t>(order));
   }
 }
 
@@ -62,7 +63,8 @@ int64_t reduce_pairs(Op op, const abi::Operand& dst, const abi::Operand& src, in
   const int64_t lanes = lanes_in(src);
   const auto values_among = [](int64_t count) {
     const device::LaneMask first = device::first_lanes(count);
-    const uint64_t bits[] = {static_cast<uint64_t>(first) & kEvenLanes, static_cast<uint64_t>(first >> 64) & kEvenLanes};
+    const uint64_t bits[] = {static_cast<uint64_t>(first) & kEvenLanes,
+                             static_cast<uint64_t>(first >> 64) & kEvenLanes};
     return Mask(bits);
   };
   const int64_t whole = 2 * pairs / lanes;
@@ -135,8 +137,8 @@ uint64_t jumar_latest_extreme(const void* site) {
   const Operand& results = latest->operands[0];
   const bool is_counted = latest->choice<MaskMode>(vec::kMaskMode) == MaskMode::Count;
   const int64_t stride = 2 * (is_counted ? 1 : latest->fields[vec::kDstRepeat]);
-  const abi::Operand first{abi::Memory::UB, static_cast<abi::Type>(results.dtype), results.address, results.buffer_begin,
-                           results.buffer_end};
+  const abi::Operand first{abi::Memory::UB, static_cast<abi::Type>(results.dtype), results.address,
+                           results.buffer_begin, results.buffer_end};
   const int index_first = order == ReduceOrder::IndexValue;
   uint64_t best = 0;
   float best_value = 0;

@@ -89,7 +89,8 @@ void Run::move_scalar(Site site, const Operand& dst, const Operand& src) {
   if (is_for_other_core(load)) return;
   if (auto_sync_) auto_sync_->before(load);
   const device::Core::Scalar value = core.get_value(load);
-  const Instruction store{.op = Op::SetValue, .operands = {dst}, .fields = {static_cast<int64_t>(value.bits)}, .site = site};
+  const Instruction store{
+      .op = Op::SetValue, .operands = {dst}, .fields = {static_cast<int64_t>(value.bits)}, .site = site};
   if (auto_sync_) auto_sync_->before(store);
   core.issue_with(store, value.undefined);
 }

@@ -54,7 +54,7 @@ class Run {
   Buffers buffers;
   RawAccess raw;
   std::optional<Instruction> latest_extreme;  ///< WholeReduceMax or WholeReduceMin.
-  const void* last_seen = nullptr;  ///< The return address of its latest call or basic block.
+  const void* last_seen = nullptr;            ///< The return address of its latest call or basic block.
 
  private:
   friend class Call;

@@ -98,5 +98,6 @@ void jumar_extract(const void* site, const abi::Operand* scores, const abi::Oper
   const int64_t score_pattern = abi::bytes_of(scores->type) == 2 ? 2 : 0;
   abi::issue(site, Op::GatherMask, {*scores, *records}, {{vec::kRepeat, runs}, {vec::kMode, score_pattern}});
   abi::pipe_barrier(site, PIPE_V);
-  abi::issue(site, Op::GatherMask, {*indices, retyped(*records, indices->type)}, {{vec::kRepeat, runs}, {vec::kMode, 1}});
+  abi::issue(site, Op::GatherMask, {*indices, retyped(*records, indices->type)},
+             {{vec::kRepeat, runs}, {vec::kMode, 1}});
 }

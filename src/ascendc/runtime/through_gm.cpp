@@ -43,7 +43,8 @@ void jumar_fill_global(const void* site, const abi::Operand* dst, uint64_t count
   }
   // Duplicate takes only 16- and 32-bit lanes.
   if (size == 8 && bits >> 32 != static_cast<int32_t>(bits)) {
-    jumar_fail(site, "unsupported-dtype", "GM can be filled with a 64-bit value only if its two halves are equal", nullptr);
+    jumar_fail(site, "unsupported-dtype", "GM can be filled with a 64-bit value only if its two halves are equal",
+               nullptr);
   }
   const abi::Operand lanes = retyped(stack, size <= 2 ? abi::Type::U16 : abi::Type::U32);
   abi::issue_counted(site, Op::Duplicate, {lanes},

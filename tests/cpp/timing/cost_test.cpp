@@ -24,7 +24,8 @@ void sweep(Script& s, Buffer gm, int mib, bool stores = false) {
 
 TEST_F(Cost, AVectorInstructionTakesACycleARepeat) {
   const auto add = [&](Op op, int repeats) {
-    return cycles([&](Script& s) { s.issue(op, {tile(0x20000), tile(0), tile(0x10100)}, {{vec::kMask, 64 * repeats}}); });
+    return cycles(
+        [&](Script& s) { s.issue(op, {tile(0x20000), tile(0), tile(0x10100)}, {{vec::kMask, 64 * repeats}}); });
   };
   EXPECT_NEAR(add(Op::Add, 128) - add(Op::Add, 64), 64, 1e-6);
   EXPECT_NEAR(add(Op::Div, 128) - add(Op::Div, 64), 64 * 64 / k.vector_math_rate, 1e-6);
@@ -55,7 +56,8 @@ TEST_F(Cost, BankConflictsFollowFromAddressesAndStrides) {
 TEST_F(Cost, AnMmadRoundsUpToWholeFractals) {
   const auto product = [&](int m) {
     const Body body = [&](Script& s) {
-      s.mmad(buffer(Mem::L0C, 0, 128 * kKiB), buffer(Mem::L0A, 0, 64 * kKiB), buffer(Mem::L0B, 0, 64 * kKiB), true, m, 128);
+      s.mmad(buffer(Mem::L0C, 0, 128 * kKiB), buffer(Mem::L0A, 0, 64 * kKiB), buffer(Mem::L0B, 0, 64 * kKiB), true, m,
+             128);
     };
     return cycles(body, 1, kCube);
   };
@@ -142,7 +144,8 @@ TEST_F(Cost, ScalarWorkBranchesAndAccesses) {
   EXPECT_NEAR(to_cycles(sum_at(result, 1, &SiteTime::branch_us)), 10 * k.branch, 1e-6);
   EXPECT_NEAR(to_cycles(sum_at(result, 1, &SiteTime::scalar_us)), 100 * k.scalar_op, k.issue + 1e-6);
   EXPECT_NEAR(to_cycles(sum_at(result, 2, &SiteTime::busy_us)), 32 * k.scalar_ub_access, 1e-6);
-  EXPECT_NEAR(to_cycles(sum_at(result, 3, &SiteTime::busy_us)), 2 * k.scalar_cache_miss + 30 * k.scalar_cache_hit, 1e-6);
+  EXPECT_NEAR(to_cycles(sum_at(result, 3, &SiteTime::busy_us)), 2 * k.scalar_cache_miss + 30 * k.scalar_cache_hit,
+              1e-6);
 }
 
 /// Site 1 loads, 2 computes and 3 stores, each after the other. Site 4 loads on the side, and holds up nothing.
@@ -202,7 +205,8 @@ TEST_F(Profiles, TheTimelineIsBoundedAndHasTheBlockThatEndsLast) {
 TEST_F(Profiles, AValueResidesFromItsWriteToItsLastRead) {
   const Profile result = profile([](Script& s) { chained(s, 1); });
   const auto slice_of = [&](int line) {
-    return *std::ranges::find(result.slices, line, [&](const auto& it) { return result.sites[it.site].source.loc.line; });
+    return *std::ranges::find(result.slices, line,
+                              [&](const auto& it) { return result.sites[it.site].source.loc.line; });
   };
   ASSERT_EQ(result.residences.size(), 3U);
   const timing::Residence& loaded = result.residences[0];

@@ -112,12 +112,17 @@ TEST_F(Engine, UnitFlagsLetFixpipeOverlapItsMmad) {
       const std::pair<int, int64_t> unit{mmad::kUnitFlag, static_cast<int>(unit_flag)};
       for (int i = 0; i < 8; ++i) {
         for (int k = 0; k < 4; ++k) {
-          s.issue(Op::Mmad, {c, a, buffer(Mem::L0B, 0, 64 * kKiB)},
-                  {{mmad::kM, 128}, {mmad::kN, 128}, {mmad::kK, 32}, {unit.first, k == 3 ? unit.second : unit.second & 2}});
+          s.issue(
+              Op::Mmad, {c, a, buffer(Mem::L0B, 0, 64 * kKiB)},
+              {{mmad::kM, 128}, {mmad::kN, 128}, {mmad::kK, 32}, {unit.first, k == 3 ? unit.second : unit.second & 2}});
         }
         if (flags) s.order(M, FIX);
         s.issue(Op::Fixpipe, {large(s.y), c},
-                {{fixpipe::kColumns, 128}, {fixpipe::kRows, 128}, {fixpipe::kSrcStride, 128}, {fixpipe::kDstStride, 128}, unit});
+                {{fixpipe::kColumns, 128},
+                 {fixpipe::kRows, 128},
+                 {fixpipe::kSrcStride, 128},
+                 {fixpipe::kDstStride, 128},
+                 unit});
         if (flags) s.order(FIX, M);
       }
     };
@@ -187,13 +192,14 @@ TEST(Estimate, OfManyUnequalRoundsDoesNotDependOnThreads) {
   for (const int threads : {2, 8}) {
     const Outcome parallel = run(kernel, {.threads = threads, .profile = true});
     EXPECT_EQ(parallel.estimated_us, serial.estimated_us);
-    EXPECT_TRUE(std::ranges::equal(parallel.profile->sites, serial.profile->sites, {}, &SiteTime::busy_us,
-                                   &SiteTime::busy_us));
+    EXPECT_TRUE(
+        std::ranges::equal(parallel.profile->sites, serial.profile->sites, {}, &SiteTime::busy_us, &SiteTime::busy_us));
   }
 }
 
 TEST(Estimate, RefusesAnythingButAWholeTrace) {
-  const std::string trace = run(Kernel(kOneVector, 2, [](Script& s) { s.copy(ub(0), s.x); }), {.keep_trace = true}).trace;
+  const std::string trace =
+      run(Kernel(kOneVector, 2, [](Script& s) { s.copy(ub(0), s.x); }), {.keep_trace = true}).trace;
   for (size_t size = 0; size < trace.size(); size += 7) {
     EXPECT_THROW(timing::decode_trace(trace.substr(0, size)), DiagnosticError);
   }

@@ -31,7 +31,8 @@ class Timed : public testing::Test {
     constexpr uint64_t kBytes = 4 * kLargeElements;
     const auto memory = std::make_unique_for_overwrite<std::byte[]>(3 * kBytes);
     std::vector<LaunchTensor> tensors;
-    for (uint64_t i = 0; i < 3; ++i) tensors.push_back({"T", &memory[i * kBytes], kBytes, DType::F32, {kLargeElements}});
+    for (uint64_t i = 0; i < 3; ++i)
+      tensors.push_back({"T", &memory[i * kBytes], kBytes, DType::F32, {kLargeElements}});
     LaunchResult result =
         launch(kernel, kernel.blocks, tensors, {.chip = &chip, .threads = 1, .timing_only = true, .profile = true});
     EXPECT_TRUE(result.completed && result.diagnostics.empty());
