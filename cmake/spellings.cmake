@@ -46,5 +46,25 @@ jumar_spell(kernel_operator.h
   kernel_tensor kernel_tpipe kernel_type kernel_utils kernel_vec_intf
   UNDER basic_api)
 jumar_spell(kernel_operator.h impl/dav_c220/kernel_operator_reg_others_impl)
+
+# jumar_spell_library(FOLDER CALLS...): the kernel's and the host's headers of these high-level calls.
+function(jumar_spell_library folder)
+  foreach(call IN LISTS ARGN)
+    jumar_spell(kernel_operator.h lib/${folder}/${call} lib/${folder}/kernel_operator_${call}_intf adv_api/${folder}/${call})
+    jumar_spell(jumar/library/sizes.h ${folder}/${call}_tiling UNDER lib tiling adv_api)
+  endforeach()
+endfunction()
+jumar_spell_library(math
+  acos acosh asin asinh atan atanh axpy ceil clamp cos cosh cumsum erf erfc exp floor fmod frac log power round sign sin
+  sinh tan tanh trunc xor)
+jumar_spell_library(activation geglu gelu logsoftmax reglu sigmoid silu softmax swiglu swish)
+jumar_spell_library(normalization deepnorm layernorm rmsnorm)
+jumar_spell_library(reduce mean reduce sum)
+jumar_spell_library(pad broadcast pad)
+jumar_spell_library(broadcast broadcast)
+jumar_spell_library(sigmoid sigmoid)
+jumar_spell(jumar/library/tilings.h kernel_tiling/kernel_tiling)
+jumar_spell(jumar/library/sizes.h tiling_api UNDER tiling lib adv_api)
+
 jumar_spell(acl/acl.h acl/acl_base acl/acl_rt)
 jumar_spell(jumar/host.h cpu_debug_launch)
