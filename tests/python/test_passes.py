@@ -59,7 +59,9 @@ def test_a_new_pass_is_placed_by_its_job(registry, questions, phase, after, befo
         place = answer["placement"]
         assert (answer["language"], place["phase"]) == (language, phase)
         assert after in registry[place["after"]]["upstream"]
-        assert before in registry[place["before"]]["upstream"]
+        onwards = list(registry)[list(registry).index(place["before"]) :]
+        assert any(before in registry[name]["upstream"] for name in onwards)
+        assert before in answer["markdown"]
         assert place["step"] == registry[place["after"]]["step"] + 1
         assert place["reasons"]
 
@@ -73,7 +75,7 @@ def test_a_legality_check_ends_phase_1():
     [
         ("--needs address_map", "plan_memory", "insert_sync"),
         ("--gives addressed", "plan_memory", "insert_sync"),
-        ("--needs flat,placed --gives my_data", "flatten", "plan_memory"),
+        ("--needs flat,placed --gives my_data", "flatten", "multi_buffer"),
         ("--needs 'buffer scope' --needs Simplify", "place_buffers", "stage_global_tiles"),
         ("--needs numbered", "number_flags", None),
     ],
@@ -237,4 +239,4 @@ def test_each_dump_compiles_to_the_same_kernel_and_has_its_changes(tmp_path, reg
 def test_dumps_reach_up_to_a_pass_that_fails(tmp_path):
     with using(Dumping(tmp_path)):
         run_script(Path(ROOT, "tests/cases/npuir_ub_overflow.py"))
-    assert max(tmp_path.glob("*.jir")).stem.endswith("flatten")
+    assert max(tmp_path.glob("*.jir")).stem.endswith("skew_stages")

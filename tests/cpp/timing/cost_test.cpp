@@ -1,4 +1,5 @@
 /// Each effect on an instruction's time, and where a profile shows it.
+#include <algorithm>
 #include <numeric>
 
 #include "timing/timed.h"
@@ -184,7 +185,7 @@ TEST_F(Profiles, SitesAndCoresAccountForTheSameTime) {
 TEST_F(Profiles, TheCriticalPathIsTheWholeTimeAndSkipsSideWork) {
   const Profile result = profile([](Script& s) { chained(s, 1000); });
   std::map<int, double> by_line;
-  for (const auto& [site, us] : result.critical_path) by_line[result.sites[site].source.loc.line] += us;
+  for (const auto& part : result.critical_path) by_line[result.sites[part.site].source.loc.line] += part.us;
   EXPECT_NEAR(result.launch_us, 0, 1e-6);
   EXPECT_NEAR(by_line[2], sum_at(result, 2, &SiteTime::busy_us), 1e-6);
   EXPECT_EQ(by_line[4], 0);
