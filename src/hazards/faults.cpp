@@ -58,6 +58,10 @@ Diagnostic word_overrun(const LaunchView& launch, CoreId core, const Instruction
       cat(whole, " holds ", with_commas(size), " bytes",
           of_buffer ? cat(" (", with_commas(size / size_of(operand.dtype)), ' ', operand.dtype, " elements)") : "",
           "; first seen on ", core_name(launch, core))};
+  if (const std::string tensor = buffer_name(launch, {}, overrun.operand, operand.mem, overrun.limit_begin);
+      operand.mem == Mem::GM && tensor != buffer) {
+    diagnostic.notes.push_back(cat(buffer, " lies in the argument ", tensor));
+  }
   diagnostic.help = !of_buffer ? cat("place ", buffer, " so that all of it lies inside ", operand.mem)
                     : before   ? "check the index: it is negative here"
                                : "shorten the access where the last tile is partial, or make the buffer larger";

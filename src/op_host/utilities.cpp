@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "jumar/op/reduced_shapes.h"
 #include "jumar/op/tiling_steps.h"
 #include "support/text.h"
 
@@ -81,6 +82,22 @@ ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context) {
   const gert::Shape* input = context->GetInputShape(0);
   if (input == nullptr) return ge::GRAPH_FAILED;
   for (size_t i = 0; i < context->GetOutputsNum(); ++i) *context->GetOutputShape(i) = *input;
+  return ge::GRAPH_SUCCESS;
+}
+
+ge::graphStatus reduce_shape(const gert::Shape& input, const std::vector<int64_t>& axes, bool keep, gert::Shape& output) {
+  const auto rank = static_cast<int64_t>(input.GetDimNum());
+  for (const int64_t axis : axes) {
+    if (CheckAxisBounds(rank, axis)) continue;
+    jumar::op::log(DLOG_ERROR, "", 0, "the shape %s has no axis %" PRId64, ToString(input).c_str(), axis);
+    return ge::GRAPH_FAILED;
+  }
+  gert::Shape reduced;
+  for (int64_t i = 0; i < rank; ++i) {
+    const bool is_reduced = std::ranges::any_of(axes, [&](int64_t axis) { return axis == i || axis == i - rank; });
+    if (keep || !is_reduced) reduced.AppendDim(is_reduced ? 1 : input[i]);
+  }
+  output = reduced;
   return ge::GRAPH_SUCCESS;
 }
 

@@ -74,9 +74,14 @@ std::string show_struct(const TilingStruct& tiling) {
 }  // namespace
 
 std::string describe() {
+  std::vector<std::string> tiled;
+  for (const auto& [name, callbacks] : registry().callbacks) {
+    if (callbacks.tiling != nullptr) tiled.push_back(name);
+  }
 #define JUMAR_DATA_TYPE(name, code, bits) {"DT_" #name, cat(code)},
 #define JUMAR_FORMAT(name, code) {"FORMAT_" #name, cat(code)},
   return json::object({{"operators", json::array(registry().definitions, show_definition)},
+                       {"tiled", json::array(tiled, json::string)},
                        {"structs", json::array(registry().structs, show_struct)},
                        {"struct_by_key", json::object(registry().struct_by_key, json::string)},
                        {"type_codes", json::object({JUMAR_DATA_TYPES(JUMAR_DATA_TYPE)})},

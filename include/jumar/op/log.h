@@ -31,12 +31,15 @@ const char* text_of(T number, std::string&& storage = {}) {
 #define unlikely(condition) __builtin_expect(static_cast<bool>(condition), false)
 #endif
 
-// `who` is the operator's name or context, which a diagnostic gives anyway.
-#define OP_LOGD(who, ...) JUMAR_LOG(DLOG_DEBUG, __VA_ARGS__)
-#define OP_LOGI(who, ...) JUMAR_LOG(DLOG_INFO, __VA_ARGS__)
-#define OP_LOGW(who, ...) JUMAR_LOG(DLOG_WARN, __VA_ARGS__)
-#define OP_LOGE(who, ...) JUMAR_LOG(DLOG_ERROR, __VA_ARGS__)
-#define OP_LOGE_WITHOUT_REPORT(who, ...) JUMAR_LOG(DLOG_ERROR, __VA_ARGS__)
+// `who` is the operator's name or context, which a diagnostic gives anyway. If nothing follows, it is the message.
+#define JUMAR_MESSAGE(who, ...) JUMAR_MESSAGE##__VA_OPT__(_FOLLOWS)##_WHO(who, __VA_ARGS__)
+#define JUMAR_MESSAGE_WHO(who, ...) "%s", #who
+#define JUMAR_MESSAGE_FOLLOWS_WHO(who, ...) __VA_ARGS__
+#define OP_LOGD(who, ...) JUMAR_LOG(DLOG_DEBUG, JUMAR_MESSAGE(who, __VA_ARGS__))
+#define OP_LOGI(who, ...) JUMAR_LOG(DLOG_INFO, JUMAR_MESSAGE(who, __VA_ARGS__))
+#define OP_LOGW(who, ...) JUMAR_LOG(DLOG_WARN, JUMAR_MESSAGE(who, __VA_ARGS__))
+#define OP_LOGE(who, ...) JUMAR_LOG(DLOG_ERROR, JUMAR_MESSAGE(who, __VA_ARGS__))
+#define OP_LOGE_WITHOUT_REPORT(who, ...) JUMAR_LOG(DLOG_ERROR, JUMAR_MESSAGE(who, __VA_ARGS__))
 
 #define OP_CHECK_IF(condition, report, leave) \
   do {                                        \

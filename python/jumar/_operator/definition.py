@@ -146,7 +146,8 @@ def parse(op: dict[str, Any], described: dict[str, Any], family: str) -> Definit
         )
     if not op["has_tiling"]:
         way_out = f"register one with `AICore().SetTiling(...)` or `IMPL_OP_OPTILING({op['name']}).Tiling(...)`"
-        raise _refuse(f"{op['name']} has no tiling function", loc, way_out, "tiling")
+        others = f", but {' and '.join(described['tiled'])} has" if described["tiled"] else ""
+        raise _refuse(f"{op['name']} has no tiling function{others}", loc, way_out, "tiling")
     inputs, outputs = (_merged(op["common"][side], config[side]) for side in ("inputs", "outputs"))
     if not inputs + outputs:
         raise _refuse(f"{op['name']} has neither inputs nor outputs", loc)
