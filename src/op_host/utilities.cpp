@@ -85,7 +85,8 @@ ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context) {
   return ge::GRAPH_SUCCESS;
 }
 
-ge::graphStatus reduce_shape(const gert::Shape& input, const std::vector<int64_t>& axes, bool keep, gert::Shape& output) {
+ge::graphStatus reduce_shape(const gert::Shape& input, const std::vector<int64_t>& axes, bool keep,
+                             gert::Shape& output) {
   const auto rank = static_cast<int64_t>(input.GetDimNum());
   for (const int64_t axis : axes) {
     if (CheckAxisBounds(rank, axis)) continue;

@@ -5,7 +5,8 @@
 
 namespace Ops::Base {
 
-ge::graphStatus reduce_shape(const gert::Shape& input, const std::vector<int64_t>& axes, bool keep, gert::Shape& output);
+ge::graphStatus reduce_shape(const gert::Shape& input, const std::vector<int64_t>& axes, bool keep,
+                             gert::Shape& output);
 template <typename T>
 ge::graphStatus ReduceDimsWithKeepDims(const gert::Shape* input, const T* axes, int32_t count, gert::Shape* output) {
   return reduce_shape(*input, {axes, axes + count}, true, *output);
