@@ -53,6 +53,29 @@ struct MaskRegister {
   int64_t high = -1;
 };
 
+/// What a cube core's calls leave for later ones.
+struct CubeRegisters {
+  struct Map {
+    uint16_t height, width;
+    uint32_t pads;
+  };
+  struct Matrices {
+    int64_t count = 1, src_stride = 0, dst_stride = 0;
+  };
+
+  // For 3-D loads.
+  Map maps[2] = {};
+  uint64_t pad_value = 0;
+  int64_t boundary = 0;
+  int64_t load_repeats = 1;
+  // For products.
+  bool hf32 = false, ties_away = false;
+  // For results.
+  Matrices matrices;
+  uint64_t scale = 0;
+  Operand scales = {Memory::FB, Type::U64};
+};
+
 /// What each core has of its own. Cores share host threads, so none of this can live in a thread-local variable.
 struct CoreState {
   int64_t blocks;
@@ -72,6 +95,7 @@ struct CoreState {
   uint8_t* system_workspace;
   uint64_t pad_value;  ///< The bits of SetPadValue.
   bool has_pad_value;
+  CubeRegisters cube_registers;
 };
 
 /// A kernel library exports one of these as `jumar_entry`. Each slot holds a pointer or a scalar's bits.

@@ -31,6 +31,17 @@ static_assert(agree<Pipe, abi::Pipe>({JUMAR_PIPE(S), JUMAR_PIPE(V), JUMAR_PIPE(M
   fail(Code::NotImplemented, run.loc_of(site), cat("Jumar does not have ", feature));
 }
 
+/// A DataCopy to the bias table or to Fixpipe's scales moves bytes of any type, in that memory's own units.
+void as_table_load(Instruction& copy) {
+  Operand& dst = copy.operands[0];
+  if (const int64_t elements = std::exchange(copy.fields[dma::kElements], 0); elements >= 0) {
+    copy.fields[dma::kBursts] = 1;
+    copy.fields[dma::kLength] = elements * size_of(dst.dtype) / buffer_alignment(dst.mem);
+  }
+  copy.op = Op::LoadTable;
+  copy.operands[1].dtype = dst.dtype = dst.mem == Mem::FB ? DType::U64 : DType::I32;
+}
+
 /// What the vendor's calls do beside their instruction. Emitted code does not count on it, and is judged as its IR is.
 void as_the_vendor_does(Run& run, Instruction& instruction) {
   auto& fields = instruction.fields;
@@ -42,6 +53,8 @@ void as_the_vendor_does(Run& run, Instruction& instruction) {
       if (instruction.operands[1].buffer_end != 0) run.barrier(instruction.site, Pipe::V);
       break;
     case Op::DataCopy:
+      if (instruction.operands[0].mem == Mem::BT || instruction.operands[0].mem == Mem::FB) as_table_load(instruction);
+      [[fallthrough]];
     case Op::DataCopyPadIn:
     case Op::DataCopyPadOut:  // One burst has no gaps, so kernels pass anything.
       if (fields[dma::kBursts] <= 1) fields[dma::kSrcGap] = fields[dma::kDstGap] = 0;
