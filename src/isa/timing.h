@@ -9,7 +9,7 @@ namespace jumar {
 
 struct ChipTiming {
   // Launches and the host.
-  double launch, launch_per_core, first_block, next_block;
+  double launch, launch_per_core, mixed_launch, block_start;
   double host_copy_start, host_copy_rate;
   // The scalar unit and synchronisation.
   double queue_depth, issue, scalar_op, branch, scalar_ub_access, scalar_cache_hit, scalar_cache_miss;
@@ -18,11 +18,11 @@ struct ChipTiming {
   double vector_latency, vector_math_latency, vector_reduce_latency, vector_floor, vector_math_rate, vector_reduce;
   double gather_rate, gather_block_rate, sort_rate, merge_rate, group_conflict, bank_conflict;
   // The cube and its feeds.
-  double mmad_start, mmad_latency, mmad_float32;
+  double mmad_start, mmad_latency, mmad_float32, mmad_hf32;
   double load_start, load_latency, load_a_rate, load_b_rate, load_table_rate, fixpipe_rate;
   // One core's transfers to and from GM.
   double transfer_start, ub_in_rate, ub_out_rate, l1_in_rate, l1_out_rate, hbm_core_rate;
-  double ub_row, l1_row, fixpipe_row, hbm_row, partial_line;
+  double vector_row, cube_row, hbm_row, partial_line;
   double read_latency, write_latency, hbm_latency, same_address, atomic_factor;
   // What all cores share.
   double hbm_bandwidth, hbm_write_factor, l2_bandwidth, l2_usable;

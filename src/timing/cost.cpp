@@ -13,10 +13,10 @@ struct Path {
 };
 
 Path path_of(const Work& work, const ChipTiming& k) {
-  if (work.src == Mem::L0C) return {k.fixpipe_rate, k.fixpipe_row};
+  if (work.src == Mem::L0C) return {k.fixpipe_rate, k.cube_row};
   const bool loads = work.src == Mem::GM;
-  if (work.core == CoreKind::Vector) return {loads ? k.ub_in_rate : k.ub_out_rate, k.ub_row};
-  return {loads ? k.l1_in_rate : k.l1_out_rate, k.l1_row};
+  if (work.core == CoreKind::Vector) return {loads ? k.ub_in_rate : k.ub_out_rate, k.vector_row};
+  return {loads ? k.l1_in_rate : k.l1_out_rate, k.cube_row};
 }
 
 /// A row that spans several lines of L2 holds each of them for a whole line's time. These are the bytes that it skips.
@@ -80,7 +80,7 @@ PipeTime Costs::vector(const Work& work) const {
 }
 
 PipeTime Costs::product(const Work& work) const {
-  const double per_product = work.dtype == DType::F32 ? k_.mmad_float32 : 1;
+  const double per_product = work.dtype != DType::F32 ? 1 : work.hf32 ? k_.mmad_hf32 : k_.mmad_float32;
   const double flops_per_product = 2.0 * kFractalRows * kFractalBytes / size_of(work.dtype);
   return {.occupancy = k_.mmad_start + work.repeats * per_product,
           .latency = k_.mmad_latency,
@@ -122,7 +122,7 @@ TransferTime Costs::transfer(const Work& work, const Traffic& traffic, int rival
 
   const double per_byte = (1 - missed) / path.rate + missed / std::min(path.rate, k_.hbm_core_rate);
   const double streaming = bytes * per_byte;
-  const double aligned = std::max(streaming, rows * path.row) + missed * rows * k_.hbm_row;
+  const double aligned = streaming + rows * (path.row + missed * k_.hbm_row);
   const double misaligned = skipped * per_byte;
   const double shared = (aligned + misaligned) * rivals * k_.same_address;
 
@@ -137,6 +137,11 @@ TransferTime Costs::transfer(const Work& work, const Traffic& traffic, int rival
           .hbm = (hbm_read_bytes + traffic.hbm_written_bytes * k_.hbm_write_factor) * hbm_cycles_per_byte_};
 }
 
+double Costs::launch(int blocks, int cores_per_block) const {
+  const double mixed = cores_per_block > 1 ? k_.mixed_launch : 0;
+  return (k_.launch + mixed + k_.launch_per_core * blocks * cores_per_block) * cycles_per_us_;
+}
+
 double Costs::memory_floor(double hbm_bytes, double gm_bytes) const {
   return std::max(hbm_bytes * hbm_cycles_per_byte_, gm_bytes * l2_cycles_per_byte_);
 }
@@ -145,7 +150,7 @@ double Costs::least_call(double read_bytes, double written_bytes, double multipl
   const double spilled_bytes = std::max(0.0, written_bytes - static_cast<double>(l2_lines_) * kL2LineBytes);
   const double products = multiplications * element_bytes / (kFractalRows * kFractalBytes);
   const double cube = products * (element_bytes >= 4 ? k_.mmad_float32 : 1) / chip_.cube_cores;
-  return launch(1) + dispatch(true) +
+  return launch(1, 1) + block_start() +
          std::max(cube, memory_floor(read_bytes + spilled_bytes, read_bytes + written_bytes));
 }
 

@@ -50,8 +50,9 @@ class Costs {
   TransferTime transfer(const Work& work, const Traffic& traffic, int rivals) const;
 
   /// Before a block's first instruction.
-  double dispatch(bool is_first_on_core) const { return is_first_on_core ? k_.first_block : k_.next_block; }
-  double launch(int cores) const { return (k_.launch + k_.launch_per_core * cores) * cycles_per_us_; }
+  double block_start() const { return k_.block_start; }
+  /// Of so many blocks at once.
+  double launch(int blocks, int cores_per_block) const;
   /// The least time in which memory can serve so many bytes.
   double memory_floor(double hbm_bytes, double gm_bytes) const;
 

@@ -84,7 +84,7 @@ class Engine final : public Replay {
 
   Estimate finish() override {
     JUMAR_CHECK(ended_ == layout_.blocks, "the replay of a launch that completed is stuck");
-    const double launch = costs_.launch(static_cast<int>(cores_.size()));
+    const double launch = costs_.launch(static_cast<int>(seats_.size()), layout_.cores_per_block());
     Estimate estimate{.total_us = costs_.to_us(launch + end_.at)};
     for (const Core& core : cores_) {
       const bool cube = core.place == 0;
@@ -169,7 +169,6 @@ class Engine final : public Replay {
     Meetings meetings;
     Moment free{};
     int running = 0;
-    bool used = false;
   };
 
   /// The transfer at the head of a pipe is ready to start, or with `Pipe::All`, the core's seat is free.
@@ -226,7 +225,7 @@ class Engine final : public Replay {
     waiting_blocks_.pop_front();
     seat.meetings.clear();
     seat.running = layout_.cores_per_block();
-    seat.free.at += costs_.dispatch(!std::exchange(seat.used, true));
+    seat.free.at += costs_.block_start();
     for (Core& core : cores_of(index)) {
       const CoreTrace& trace = seat.trace[core.place];
       core.first = core.next = trace.steps->data();

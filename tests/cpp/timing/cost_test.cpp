@@ -66,6 +66,18 @@ TEST_F(Cost, AnMmadRoundsUpToWholeFractals) {
   EXPECT_LT(product(112), product(113));
 }
 
+TEST_F(Cost, Hf32DoublesTheRateOfFloat32Products) {
+  const auto product = [&](bool hf32) {
+    const Body body = [&](Script& s) {
+      s.issue(Op::Mmad,
+              {buffer(Mem::L0C, 0, 64 * kKiB), buffer(Mem::L0A, 0, 64 * kKiB), buffer(Mem::L0B, 0, 64 * kKiB)},
+              {{mmad::kM, 128}, {mmad::kN, 128}, {mmad::kK, 32}, {mmad::kHf32, hf32}});
+    };
+    return cycles(body, 1, kCube);
+  };
+  EXPECT_NEAR(product(false) - product(true), 128 * 128 * 32 / 2048.0, 1e-6);
+}
+
 TEST_F(Cost, SmallStridedAndMisalignedTransfersAreSlower) {
   const auto load = [&](int copies, int rows, int offset = 0) {
     return profile([&](Script& s) {

@@ -160,10 +160,11 @@ TEST_F(Engine, BlocksGoToWhicheverCoreFallsFree) {
 }
 
 TEST_F(Engine, LaunchesAndBlocksCostTimeToStart) {
-  k.launch = 2, k.launch_per_core = 0.25, k.first_block = 900, k.next_block = 100;
+  k.launch = 2, k.launch_per_core = 0.25, k.mixed_launch = 3, k.block_start = 500;
   const timing::Profile result = profile([](Script&) {}, 49);
   EXPECT_NEAR(to_cycles(result.total_us), to_cycles(2 + 48 * 0.25) + 1000, 1e-6);
   EXPECT_NEAR(result.launch_us, result.total_us, 1e-9);
+  EXPECT_NEAR(cycles([](Script&) {}, 4, kMixed), to_cycles(2 + 3 + 12 * 0.25) + 500, 1e-6);
 }
 
 TEST(Estimate, IsTheSameHoweverItIsMade) {

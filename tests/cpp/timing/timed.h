@@ -3,6 +3,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "isa/timing.h"
 #include "launch/scripted.h"
 #include "timing/profile.h"
@@ -22,7 +24,7 @@ inline Buffer tile(uint64_t address) { return ub(address, 32 * kKiB); }
 class Timed : public testing::Test {
  protected:
   Timed() {
-    k.launch = k.launch_per_core = k.first_block = k.next_block = 0;
+    k.launch = k.launch_per_core = k.mixed_launch = k.block_start = 0;
     chip.timing = &k;
   }
 
