@@ -53,7 +53,7 @@ struct SiteTime {
 
   int64_t bytes = 0;           ///< Of a transfer. Of a vector instruction, those of its widest operand's active lanes.
   int64_t bursts = 0;          ///< Of a transfer, its contiguous pieces of GM. Of a vector instruction, its repeats.
-  int64_t repeated_bytes = 0;  ///< Loaded from GM by a core that had already loaded or stored them in this block.
+  int64_t repeated_bytes = 0;  ///< Loaded from GM by a core that has moved them since it last waited for another.
   int64_t flops = 0;
 };
 

@@ -96,17 +96,17 @@ std::string finding_at(const SiteTime& site, Cause cause, const Profile& profile
       return cat("tiles take ", size_text(profile.peak_bytes[static_cast<int>(Mem::UB)]), " of UB's ",
                  size_text(chip.capacity(Mem::UB)), ", so starting copies and instructions costs more than their work");
     case Cause::Bandwidth:
-      return cat("transfers to and from GM set the pace, at ", percent(profile.memory_floor_us, work_us),
+      return cat("transfers to and from GM reach ", percent(profile.memory_floor_us, work_us),
                  " of what the chip's memory can deliver");
     case Cause::Scalar:
       return site.op == Op::GetValue || site.op == Op::SetValue
                  ? cat("the scalar unit handles elements one at a time: ", call, " runs ", times)
                  : cat("the scalar unit cannot issue instructions fast enough: ", call, " runs ", times);
     case Cause::Vector:
-      return cat("the vector unit sets the pace, at ", percent(profile.vector_floor_us, work_us),
+      return cat("vector work reaches ", percent(profile.vector_floor_us, work_us),
                  " of the chip's peak");
     case Cause::Cube:
-      return cat("the cube unit sets the pace, at ", percent(profile.cube_floor_us, work_us), " of the chip's peak");
+      return cat("cube work reaches ", percent(profile.cube_floor_us, work_us), " of the chip's peak");
     case Cause::Branches:
       return cat("the scalar unit spends its time on conditions, before a ", call, " that runs ", times);
     case Cause::Barriers: return cat("barriers drain the pipes: ", busiest);

@@ -1,12 +1,14 @@
 """A kernel built to have each cause of slowness is diagnosed as such."""
 
 import linecache
+import runpy
 
 import pytest
 import slow_kernels
 import torch
 from jumar._profile.run import ProfilingSession
 from jumar._runtime.session import using
+from scripts_in_process import ROOT
 
 CAUSES = {
     "memory access": ["small-transfers", "strided-transfers", "bank-conflicts", "unused-ub", "bandwidth"],
@@ -36,6 +38,12 @@ def test_each_cause_is_named_first_at_its_line(profiling, kind, cause):
     assert (main.kind, main.cause) == (kind, cause), [(it.cause, round(it.share, 2)) for it in launch.bottlenecks]
     if cause not in ("idle-cores", "launch"):
         assert any(cause in text_at(loc).partition("#")[2] for loc in main.lines), list(map(text_at, main.lines))
+
+
+def test_a_workspace_that_another_core_refills_is_not_a_repeated_copy(profiling):
+    runpy.run_path(str(ROOT / "examples/flash_attention.py"))
+    (launch,) = profiling.costliest()
+    assert sum(site.repeated_bytes for site in launch.profile.sites) == 0
 
 
 def test_trips_to_the_host_between_launches_are_named(profiling):

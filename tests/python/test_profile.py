@@ -92,7 +92,8 @@ def test_the_trace_has_a_named_track_for_each_pipe_whose_slices_never_overlap(pr
     events = json.loads((profiled[0] / "out/trace.json").read_text())["traceEvents"]
     names = {(it["pid"], it["tid"]): it["args"]["name"] for it in events if it["name"] == "thread_name"}
     slices = sorted((it["pid"], it["tid"], it["ts"], it["dur"], it["name"]) for it in events if it["ph"] == "X")
-    assert sum(names[pid, tid] == "V" and name == "Relu" for pid, tid, _, _, name in slices if pid == 1) == 8
+    assert sum(name == "Maxs" for pid, _, _, _, name in slices if pid == 1) == 8
+    assert {names[pid, tid] for pid, tid, _, _, name in slices if name == "Maxs"} == {"V"}
     for _, track in groupby(slices, key=lambda it: it[:2]):
         assert all(a[2] + a[3] <= b[2] + 1e-9 for a, b in pairwise(track))
 

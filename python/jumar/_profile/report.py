@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jumar._profile.run import PIPES, ProfiledLaunch, ProfilingSession, core_name
+from jumar._profile.summary import shown_path
 from jumar._runtime.diagnostics import render, to_json
 
 _PAGE = Path(__file__).parent / "page"
@@ -82,6 +83,7 @@ def _sources(places: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [
         {
             "file": file,
+            "name": shown_path(file),
             "lines": [
                 (n, text.rstrip()[:_LONGEST_LINE]) for n in sorted(numbers) if (text := linecache.getline(file, n))
             ],

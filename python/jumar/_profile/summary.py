@@ -50,7 +50,7 @@ def summary_of(session: ProfilingSession) -> dict[str, Any]:
     }
 
 
-def _shown_path(file: str) -> str:
+def shown_path(file: str) -> str:
     return min(file, os.path.relpath(file), key=len)
 
 
@@ -64,7 +64,7 @@ def _headline(found: dict[str, Any]) -> str:
 
 def _details(found: dict[str, Any]) -> list[str]:
     places = [
-        f"{'':14}{_shown_path(at['file'])}:{at['line']}  {linecache.getline(at['file'], at['line']).strip()[:80]}"
+        f"{'':14}{shown_path(at['file'])}:{at['line']}  {linecache.getline(at['file'], at['line']).strip()[:80]}"
         for at in found["locations"]
     ]
     return [

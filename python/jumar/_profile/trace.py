@@ -22,7 +22,7 @@ def _events(launch: ProfiledLaunch, start_us: float, processes: dict[Any, int]) 
         events.append(
             {
                 "ph": "X",
-                "name": site.op,
+                "name": "scalar work" if piece.pipe != site.pipe and not piece.is_stall else site.op,
                 "cat": "stall" if piece.is_stall else "work",
                 "pid": processes[key],
                 "tid": PIPES[core.kind].index(piece.pipe) + 1,

@@ -3,6 +3,7 @@
 const STALL_COLOURS = { flag: "#3b82f6", barrier: "#d9534f", "cross-core": "#8b5cf6", issue: "#8a94a6" };
 const STALL_NAMES = { flag: "flag", barrier: "barrier", "cross-core": "another core", issue: "not yet issued" };
 const MOST_CRITICAL_ROWS = 8;
+const OPEN_FINDINGS = 3;
 
 const run = JSON.parse(byId("data").textContent);
 const source = new Source(run.sources);
@@ -15,6 +16,12 @@ function finding(found) {
   const what = element("p", {}, title, sentence(found.finding), ...found.locations.map((at) => source.link(at)));
   const advice = element("p", { className: "advice" }, sentence(found.advice));
   return element("div", { className: "finding" }, element("b", {}, percent(found.share)), element("div", {}, what, advice));
+}
+
+function findings(all) {
+  const rest = all.slice(OPEN_FINDINGS).map(finding);
+  const folded = element("details", {}, element("summary", {}, `${rest.length} smaller`), ...rest);
+  return [...all.slice(0, OPEN_FINDINGS).map(finding), ...(rest.length > 0 ? [folded] : [])];
 }
 
 function hazard(found) {
@@ -58,7 +65,7 @@ function show(launch) {
     ? [`${launch.kernel}, ${blocks} on ${run.soc}: estimated `, element("strong", {}, timeText(launch.estimated_us))]
     : ["No launch ran to its end."]));
   source.show(launch);
-  fillSection("bottlenecks", [run.host_bottleneck, ...(launch?.bottlenecks ?? [])].filter(Boolean).map(finding));
+  fillSection("bottlenecks", findings([run.host_bottleneck, ...(launch?.bottlenecks ?? [])].filter(Boolean)));
   fillSection("utilisation", launch ? [utilisation(launch)] : []);
   fillSection("critical", launch ? [criticalPath(launch)] : []);
   fillSection("stalls", launch ? stalls(launch) : []);

@@ -25,13 +25,13 @@ class Source {
     this.rows = new Map();
     const sitesAt = new Map();
     for (const site of launch?.sites ?? []) sitesAt.set(placeKey(site), [...(sitesAt.get(placeKey(site)) ?? []), site]);
-    fillSection("source", this.files.flatMap(({ file, lines }) => {
+    fillSection("source", this.files.flatMap(({ file, name, lines }) => {
       const rows = lines.map(([line, text], i) => {
         const made = this.rowOf({ file, line }, text, sitesAt.get(placeKey({ file, line })) ?? [], launch?.estimated_us);
         made.classList.toggle("after-gap", i > 0 && lines[i - 1][0] !== line - 1);
         return made;
       });
-      return [element("h3", {}, file), table(rows)];
+      return [element("h3", {}, name), table(rows)];
     }));
   }
 

@@ -62,6 +62,7 @@ class Timeline {
 
   show(launch) {
     this.total = 1e3 * launch.estimated_us;
+    this.launched = launch.slices.reduce((least, slice) => Math.min(least, slice[3]), this.total);
     [this.charts[0].lanes, this.charts[1].lanes] = [pipeLanes(launch), memoryLanes(launch)];
     // Open on the block that ends last, as far as it is recorded.
     const last = launch.cores.reduce((a, b) => (b.end_ns > a.end_ns ? b : a), { end_ns: -1 });
@@ -156,6 +157,8 @@ class Timeline {
     pen.rect(LABEL_WIDTH, 0, this.width, height);
     pen.clip();
     this.drawAxis(pen, height);
+    const [from, to] = [Math.max(LABEL_WIDTH, this.xOf(0)), this.xOf(this.launched)];
+    if (to - from > 110) pen.fillText("starting the kernel", (from + to) / 2 - 50, (AXIS_HEIGHT + height) / 2);
     for (const lane of lanes) this.drawBoxes(pen, lane);
   }
 
