@@ -6,8 +6,9 @@ PYTEST_DONT_REWRITE: the package holds a pytest plugin, and `jumar run -m pytest
 from importlib.metadata import version as _version
 
 from jumar._core import DiagnosticError
+from jumar._golden import record_golden
 from jumar._operator import load_op
 from jumar._runtime.activation import activate
 
-__all__ = ["DiagnosticError", "__version__", "activate", "load_op"]
+__all__ = ["DiagnosticError", "__version__", "activate", "load_op", "record_golden"]
 __version__ = _version("jumar")

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Generator
 from pathlib import Path
 from typing import Any, get_args
 
@@ -29,17 +30,29 @@ _FORMS: dict[str, dict[str, Any]] = {
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("jumar", "running Ascend kernels without a card")
     group.addoption("--jumar", action="store_true", help="Run TileLang kernels on Jumar's virtual NPU.")
+    group.addoption("--jumar-golden", metavar="DIR", help="Replay the golden cases of this `kernels` folder.")
+    group.addoption("--jumar-remote", metavar="URL", help="Where golden files that are not local come from.")
     for name, form in _FORMS.items():
         group.addoption(f"--jumar-{name.replace('_', '-')}", default=None, help=HELP[name], **form)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """Activates before any conftest.py can import `tilelang`."""
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config, parser: pytest.Parser) -> Generator[None, None, None]:
+    _activate(early_config)  # before any conftest.py can import `tilelang`
+    yield
+    arguments = early_config.known_args_namespace
+    if arguments.jumar_golden:
+        from jumar._golden.plugin import GoldenTests, add_kernel_option
+
+        add_kernel_option(parser)
+        early_config.pluginmanager.register(GoldenTests(Path(arguments.jumar_golden), arguments.jumar_remote))
+
+
+def _activate(early_config: pytest.Config) -> None:
     arguments = early_config.known_args_namespace
     given = {name: value for name in _FORMS if (value := getattr(arguments, f"jumar_{name}")) is not None}
     is_worker = "PYTEST_XDIST_WORKER" in os.environ and _FOR_WORKERS in os.environ
-    if not (arguments.jumar or is_worker or is_active()):
+    if not (arguments.jumar or arguments.jumar_golden or is_worker or is_active()):
         if given:
             raise pytest.UsageError("the --jumar-* options need --jumar")
         return

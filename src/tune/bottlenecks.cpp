@@ -103,10 +103,8 @@ std::string finding_at(const SiteTime& site, Cause cause, const Profile& profile
                  ? cat("the scalar unit handles elements one at a time: ", call, " runs ", times)
                  : cat("the scalar unit cannot issue instructions fast enough: ", call, " runs ", times);
     case Cause::Vector:
-      return cat("vector work reaches ", percent(profile.vector_floor_us, work_us),
-                 " of the chip's peak");
-    case Cause::Cube:
-      return cat("cube work reaches ", percent(profile.cube_floor_us, work_us), " of the chip's peak");
+      return cat("vector work reaches ", percent(profile.vector_floor_us, work_us), " of the chip's peak");
+    case Cause::Cube: return cat("cube work reaches ", percent(profile.cube_floor_us, work_us), " of the chip's peak");
     case Cause::Branches:
       return cat("the scalar unit spends its time on conditions, before a ", call, " that runs ", times);
     case Cause::Barriers: return cat("barriers drain the pipes: ", busiest);

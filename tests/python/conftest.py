@@ -22,6 +22,8 @@ from jumar._runtime.session import Session, using
 from programs import run_program
 
 os.environ.setdefault("JUMAR_CACHE_DIR", str(Path(__file__).parents[2] / "build" / "cache"))
+for service in ("LLM_BASE_URL", "LLM_API_KEY", "LLM_MODEL", "JUMAR_GOLDEN_REMOTE"):  # tests start their own
+    os.environ.pop(service, None)
 jumar.activate()
 
 

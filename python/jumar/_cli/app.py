@@ -8,7 +8,7 @@ import typer
 import jumar
 from jumar._ascendc import toolchain
 from jumar._ascendc.library import write_library
-from jumar._cli import export, passes, profile, script
+from jumar._cli import export, golden, passes, profile, script
 from jumar._cli.common import (
     PASS_THROUGH,
     Arguments,
@@ -37,6 +37,7 @@ from jumar._runtime.options import Options
 from jumar._runtime.session import Session
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(golden.app, name="golden")
 
 
 def _print_version(asked: bool) -> None:

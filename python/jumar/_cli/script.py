@@ -35,13 +35,14 @@ def read(file: str) -> bytes:
         raise UsageError(f"cannot read {file}: {error.strerror}") from None
 
 
-def _run_file(file: str, args: list[str]) -> None:
+def run_file(file: str, args: list[str], *, on_npu: bool = True) -> None:
     source = read(file)
     if file.endswith(".jir"):
         raise UsageError(f"{file} is a kernel without a script to call it: give it to `jumar compile`")
     path = os.path.abspath(file)
     code = compile(source, path, "exec", dont_inherit=True)
-    install()
+    if on_npu:
+        install()
     main = types.ModuleType("__main__")
     vars(main).update(__file__=path, __cached__=None, __builtins__=builtins)
     sys.modules["__main__"] = main
@@ -79,7 +80,7 @@ def run(target: str, args: list[str], *, is_module: bool, build: program.BuildOp
     elif build:
         raise UsageError(f"-D, -I and --source are for an Ascend C program, and {target} is not one")
     else:
-        (_run_module if is_module else _run_file)(target, args)
+        (_run_module if is_module else run_file)(target, args)
 
 
 def _is_the_users(frame: traceback.FrameSummary) -> bool:

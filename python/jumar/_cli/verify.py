@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from jumar import _core
 from jumar._cli.script import UsageError
 from jumar._operator.operator import Operator
-from jumar._runtime.diagnostics import to_json
+from jumar._runtime.diagnostics import headline, to_json
 from jumar._verify.cases import read_cases
 from jumar._verify.compare import Tolerance
 from jumar._verify.errors import InputError
@@ -45,7 +45,7 @@ class Verification:
             summary = f"{passed} of {len(outcomes)} cases pass"
         except _core.DiagnosticError as error:
             self.session.record_fatal(error.args[0])
-            verdict, summary = Verdict.of(error.args[0]), f"the operator cannot be loaded: {_headline(error.args[0])}"
+            verdict, summary = Verdict.of(error.args[0]), f"the operator cannot be loaded: {headline(error.args[0])}"
         except (InputError, FileNotFoundError) as error:
             if self.as_json:
                 print(json.dumps({"format": FORMAT, "verdict": None, "summary": str(error)}))
@@ -95,10 +95,6 @@ class Verification:
         sys.exit(verdict.value)
 
 
-def _headline(diagnostic: _core.Diagnostic) -> str:
-    return f"{diagnostic.severity}[{diagnostic.code}]: {diagnostic.message}"
-
-
 def _lines_of(outcome: Outcome, earlier: list[Outcome]) -> str:
     passed = outcome.verdict is Verdict.PRECISION_PASS
     line = f"- case {outcome.case.number} {'PASS' if passed else 'FAIL'}: {outcome.inputs}"
@@ -106,7 +102,7 @@ def _lines_of(outcome: Outcome, earlier: list[Outcome]) -> str:
         line += f"; max_diff {outcome.max_diff:.3g}"
         line += "" if outcome.estimated_us is None else f", estimated {outcome.estimated_us:.1f} us"
     details = [] if passed else [f"from {outcome.case.place}"]
-    details += [_headline(outcome.fault)] if outcome.fault else []
+    details += [headline(outcome.fault)] if outcome.fault else []
     details += [f"`{c.output}` {c.mismatch}" for c in outcome.comparisons if c.mismatch]
     details += [remark for remark in outcome.remarks if not any(remark in other.remarks for other in earlier)]
     return "\n  - ".join([line, *details])

@@ -54,6 +54,10 @@ def is_silenced(diagnostic: _core.Diagnostic) -> bool:
     return any(diagnostic.code == code.strip() for codes in lists for code in codes.split(","))
 
 
+def headline(diagnostic: _core.Diagnostic) -> str:
+    return f"{diagnostic.severity}[{diagnostic.code}]: {diagnostic.message}"
+
+
 def render(diagnostic: _core.Diagnostic) -> str:
     return diagnostic.render(_source_lines(diagnostic))
 

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from jumar._files import write_text
 from jumar._runtime.diagnostics import from_json, to_json
 from jumar._runtime.session import Launch, Session
 
@@ -31,15 +32,8 @@ def write_report(session: Session, path: Path) -> None:
     text = json.dumps(report_of(session), indent=1) + "\n"
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         path.write_text(text)
-        return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    else:
+        write_text(path, text)
 
 
 def begin_report(session: Session, path: str | os.PathLike[str]) -> Path:

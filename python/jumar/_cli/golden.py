@@ -1,0 +1,193 @@
+"""`jumar golden`: record, test and push the cases of Triton kernels."""
+
+import dataclasses
+import importlib
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from jumar._cli import script
+from jumar._cli.common import (
+    PASS_THROUGH,
+    Arguments,
+    HazardsOption,
+    Json,
+    MaxSteps,
+    Report,
+    Soc,
+    Strict,
+    Threads,
+    ViaOption,
+    conduct,
+    options_of,
+)
+from jumar._cli.output import stdout_kept_clear
+from jumar._golden.kernels import KernelFile, find_kernels
+from jumar._runtime.activation import install
+from jumar._runtime.diagnostics import to_json
+from jumar._runtime.options import Options
+from jumar._runtime.session import Session
+from jumar._verify.errors import InputError
+
+if TYPE_CHECKING:
+    from jumar._golden.record import CaseFile
+    from jumar._golden.replay import KernelResult
+
+FORMAT = 1
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Replay recorded cases against Triton kernels.")
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The `kernels` folder.", show_default=False)]
+Kernels = Annotated[list[str] | None, typer.Option("--kernel", metavar="NAME", help="Only this kernel; repeatable.")]
+RemoteOption = Annotated[
+    str | None, typer.Option(metavar="URL", help="http(s)://, s3:// or a folder; by default, JUMAR_GOLDEN_REMOTE.")
+]
+
+
+def _refusing(work: Callable[[], None], as_json: bool) -> Callable[[], None]:
+    def guarded() -> None:
+        try:
+            work()
+        except InputError as error:
+            if as_json:
+                print(json.dumps({"format": FORMAT, "passed": False, "summary": str(error)}))
+            raise script.UsageError(str(error)) from None
+
+    return guarded
+
+
+def _json_of(result: "KernelResult") -> dict[str, Any]:
+    cases = [dataclasses.asdict(case) | {"passed": not case.faults} for case in result.cases]
+    names = {"kernel": result.kernel.name, "file": result.kernel.relative.as_posix(), "source": result.source}
+    return names | {"passed": result.passed, "error": result.error, "cases": cases}
+
+
+def _replay(session: Session, folder: Path, names: list[str], address: str | None, pushes: bool, as_json: bool) -> None:
+    kernels = find_kernels(folder, names)
+    install()  # before PyTorch is imported
+    from jumar._golden.remote import VARIABLE, remote_at
+    from jumar._golden.replay import replay
+
+    remote = remote_at(address)
+    if pushes and remote is None:
+        raise InputError(f"there is nowhere to push to: give `--remote`, or set {VARIABLE}")
+    if pushes and not names and not (kernels := list(filter(_has_local_file, kernels))):
+        raise InputError(f"{folder} has no `.pt` file to push: record one first")
+    entries = []
+    for kernel in kernels:
+        with stdout_kept_clear(as_json):
+            result = replay(kernel, None if pushes else remote, session)
+        pushed = None
+        if pushes and remote and result.passed:
+            try:
+                remote.push(kernel.local_path, kernel.key)
+                pushed = remote.shown(kernel.key)
+            except InputError as error:
+                result.error = str(error)
+        entries.append(_json_of(result) | ({"pushed": pushed} if pushes else {}))
+        if not as_json:
+            print(
+                result.describe() + (f"\n  - pushed to {pushed}" if pushed else "\n  - not pushed" * pushes), flush=True
+            )
+
+    passed = sum(entry["passed"] for entry in entries)
+    summary = f"{passed} of {len(entries)} kernels {'pushed' if pushes else 'pass'}"
+    if as_json:
+        verdict = {"format": FORMAT, "passed": passed == len(entries), "summary": summary, "kernels": entries}
+        print(json.dumps(verdict | {"diagnostics": list(map(to_json, session.diagnostics))}, indent=1))
+    else:
+        print(f"\n{summary}")
+    if passed < len(entries):
+        stopped = any(case["error"].startswith("error[") for entry in entries for case in entry["cases"])
+        sys.exit(script.DIAGNOSED if stopped else script.FAILED)
+
+
+def _has_local_file(kernel: KernelFile) -> bool:
+    return (kernel.root / f"{kernel.name}.pt").exists() or (kernel.root / kernel.key).exists()
+
+
+@app.command()
+def test(
+    folder: Folder,
+    kernel: Kernels = None,
+    remote: RemoteOption = None,
+    as_json: Json = False,
+    soc: Soc = Options.soc,
+    hazards: HazardsOption = Options.hazards,
+    strict: Strict = False,
+    via: ViaOption = Options.via,
+    threads: Threads = Options.threads,
+    max_steps: MaxSteps = None,
+    report: Report = None,
+) -> None:
+    """Run each kernel on its cases, from a local file or else from the remote."""
+    session = Session(options_of(soc, hazards, strict, via, threads, max_steps))
+    conduct(session, report, _refusing(lambda: _replay(session, folder, kernel or [], remote, False, as_json), as_json))
+
+
+@app.command()
+def push(
+    folder: Folder,
+    kernel: Kernels = None,
+    remote: RemoteOption = None,
+    as_json: Json = False,
+    soc: Soc = Options.soc,
+    threads: Threads = Options.threads,
+    max_steps: MaxSteps = None,
+    report: Report = None,
+) -> None:
+    """Publish each local file whose cases all pass, with no hazard."""
+    session = Session(options_of(soc, "error", False, "ir", threads, max_steps))
+    conduct(session, report, _refusing(lambda: _replay(session, folder, kernel or [], remote, True, as_json), as_json))
+
+
+def _record(folder: Path, names: list[str], file: str, args: list[str], as_json: bool) -> None:
+    kernels = find_kernels(folder.absolute(), names)
+    script.read(file)
+    try:
+        interface = importlib.import_module("triton.runtime.jit").KernelInterface
+    except (ImportError, AttributeError):
+        raise InputError(
+            "recording runs the script with the real Triton, and there is none: `pip install triton` (without a GPU, "
+            "set TRITON_INTERPRET=1), or wrap a PyTorch reference in `jumar.record_golden`"
+        ) from None
+    from jumar._golden.record import CaseFile, recording_launches
+
+    files: dict[KernelFile, CaseFile] = {}
+
+    def file_for(name: str) -> "CaseFile | None":
+        fitting = [it for it in kernels if it.name == name] or [it for it in kernels if it.defines(name)]
+        if len(fitting) > 1:
+            choices = " or ".join(f"`--kernel {it.title}`" for it in fitting)
+            raise script.UsageError(f"the script launches `{name}`, which several files have: give {choices}")
+        return files.setdefault(fitting[0], CaseFile(fitting[0].local_path)) if fitting else None
+
+    with stdout_kept_clear(as_json), recording_launches(interface, file_for):
+        try:
+            script.run_file(file, args, on_npu=False)
+        except SystemExit as request:
+            if request.code:
+                raise
+    if missing := [it.name for it in kernels if it not in files] if names or not files else []:
+        raise InputError(f"{file} never launched {', '.join(f'`{name}`' for name in missing[:8])}, so it has no case")
+    if as_json:
+        written = [{"kernel": it.name, "file": str(f.path), "cases": len(f.cases)} for it, f in files.items()]
+        print(json.dumps({"format": FORMAT, "kernels": written}, indent=1))
+    for written_file in () if as_json else files.values():
+        print(f"- {written_file.path}: {len(written_file.cases)} case{'s' * (len(written_file.cases) != 1)}")
+
+
+@app.command(context_settings=PASS_THROUGH)
+def record(
+    folder: Folder,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A script that launches the reference kernels.")],
+    args: Arguments = None,
+    kernel: Kernels = None,
+    as_json: Json = False,
+) -> None:
+    """Run a script with the real Triton, and record its launches of DIR's kernels."""
+    conduct(Session(), None, _refusing(lambda: _record(folder, kernel or [], file, args or [], as_json), as_json))
