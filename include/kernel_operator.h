@@ -6,6 +6,7 @@
 #pragma once
 
 #include "jumar/copy.h"
+#include "jumar/copy_shaped.h"
 #include "jumar/cube.h"
 #include "jumar/debug.h"
 #include "jumar/intrinsics.h"

@@ -27,12 +27,13 @@ JUMAR_INLINE Value printed(T value) {
 
 }  // namespace jumar::abi
 
-/// The chip checks these only in a debug build. Jumar always does.
-#define ASSERT(...) ((__VA_ARGS__) ? void() : ::jumar::abi::fail_assertion("the assertion `" #__VA_ARGS__ "` failed"))
-#define ASCENDC_ASSERT(condition, ...) ASSERT(condition)
-#define ASCENDC_DEBUG_ASSERT(condition, ...) ASSERT(condition)
-#define ascendc_assert(condition, ...) ASSERT(condition)
-/// It prints only in the vendor's CPU mode.
+#define ascendc_assert(condition, ...) \
+  ((condition) ? void() : ::jumar::abi::fail_assertion("the assertion `" #condition "` failed"))
+/// The vendor's compiler drops these unread, so operators hold some that are not even C++.
+#define ASSERT(...)
+#define ASCENDC_ASSERT(...)
+#define ASCENDC_DEBUG_ASSERT(...)
+#define DEBUG_CODE(...)
 #define KERNEL_LOG(...)
 
 namespace AscendC {

@@ -148,6 +148,10 @@ JUMAR_RAW_BINARY(vmin, Min)
 JUMAR_RAW_BINARY(vand, And)
 JUMAR_RAW_BINARY(vor, Or)
 JUMAR_RAW_BINARY(vmla, MulAddDst)
+JUMAR_RAW_BINARY(vmadd, FusedMulAdd)
+JUMAR_RAW_BINARY(vmaddrelu, FusedMulAddRelu)
+JUMAR_RAW_BINARY(vaddrelu, AddRelu)
+JUMAR_RAW_BINARY(vsubrelu, SubRelu)
 #undef JUMAR_RAW_BINARY
 
 #define JUMAR_RAW_UNARY(name, op)                                     \
@@ -179,6 +183,12 @@ JUMAR_RAW_WITH_SCALAR(vlrelu, LeakyRelu)
 JUMAR_RAW_WITH_SCALAR(vaxpy, Axpy)
 JUMAR_RAW_WITH_SCALAR(vshl, ShiftLeft)
 #undef JUMAR_RAW_WITH_SCALAR
+
+template <typename T, typename S>
+JUMAR_CALL void vshr(T* dst, const T* src, S bits, JUMAR_ONE_SOURCE, bool rounds = false) {
+  if (rounds && std::is_signed_v<T>) jumar_not_implemented(JUMAR_SITE, "a vshr that rounds");
+  JUMAR_RAW(ShiftRight, {JUMAR_AT(dst), JUMAR_AT(src)}, JUMAR_ONE_STRIDES, bits);
+}
 
 template <typename T, typename S>
 JUMAR_CALL void vector_dup(T* dst, S scalar, JUMAR_ONE_SOURCE) {
@@ -282,6 +292,7 @@ JUMAR_RAW_EXTREME(vcmin, WholeReduceMin)
 JUMAR_RAW_REDUCE(vcgadd, BlockReduceSum)
 JUMAR_RAW_REDUCE(vcgmax, BlockReduceMax)
 JUMAR_RAW_REDUCE(vcgmin, BlockReduceMin)
+JUMAR_RAW_REDUCE(vcpadd, PairReduceSum)
 #undef JUMAR_RAW_REDUCE
 
 template <typename T>

@@ -71,6 +71,7 @@ JUMAR_WHOLE_EXTREME(WholeReduceMin)
 JUMAR_BLOCK_REDUCE(BlockReduceSum)
 JUMAR_BLOCK_REDUCE(BlockReduceMax)
 JUMAR_BLOCK_REDUCE(BlockReduceMin)
+JUMAR_BLOCK_REDUCE(PairReduceSum)
 #undef JUMAR_BLOCK_REDUCE
 
 // The newer names.
@@ -85,6 +86,12 @@ JUMAR_CALL void ReduceDataBlock(const LocalTensor<T>& dst, const LocalTensor<U>&
                                 int32_t repeatTime, JUMAR_STRIDES) {
   constexpr jumar::Op kOps[] = {jumar::Op::BlockReduceSum, jumar::Op::BlockReduceMax, jumar::Op::BlockReduceMin};
   JUMAR_REDUCE(kOps[static_cast<int>(type)], 0);
+}
+template <ReduceType type, typename T, typename U, bool isSetMask = true>
+JUMAR_CALL void ReducePairElem(const LocalTensor<T>& dst, const LocalTensor<U>& src, const abi::Mask& mask,
+                               int32_t repeatTime, JUMAR_STRIDES) {
+  static_assert(type == ReduceType::SUM, "pairs can only be added");
+  JUMAR_REDUCE(jumar::Op::PairReduceSum, 0);
 }
 #undef JUMAR_REDUCE
 #undef JUMAR_STRIDES
@@ -127,6 +134,10 @@ JUMAR_EXTREME(ReduceMin)
   JUMAR_CALL T Sum() {                                      \
     return abi::from_bits<T>(abi::accumulated(JUMAR_SITE)); \
   }                                                         \
+  template <typename T>                                     \
+  JUMAR_CALL void Extreme(T& value) { \
+    value = abi::from_bits<T>(jumar_latest_extreme(JUMAR_SITE)); \
+  } \
   template <typename T>                                     \
   JUMAR_CALL void Extreme(T& value, T& index) {             \
     const uint64_t both = jumar_latest_extreme(JUMAR_SITE); \

@@ -1,6 +1,8 @@
 /// The scalar unit's own calls: counting bits, and conversions that name their rounding.
 #pragma once
 
+#include <limits>
+
 #include "jumar/vector.h"
 
 namespace jumar::abi {
@@ -61,6 +63,38 @@ template <typename T>
 JUMAR_INLINE uint64_t GetScalarBitcodeValue(T value) {
   return abi::bits_of(value);
 }
+
+template <typename T, typename U>
+JUMAR_INLINE constexpr U GetScalarBitcodeValue(T value) {
+  return abi::from_bits<U>(abi::bits_of(value));
+}
+
+/// Each limit comes as a scalar, or fills a tensor.
+template <typename T>
+struct NumericLimits {
+#define JUMAR_LIMIT(name, integer, half_bits, float_bits) \
+  JUMAR_INLINE static constexpr T name() { \
+    if constexpr (std::is_integral_v<T>) { \
+      return std::numeric_limits<T>::integer(); \
+    } else { \
+      return __builtin_bit_cast(T, static_cast<Bits>(sizeof(T) == 2 ? half_bits : float_bits)); \
+    } \
+  } \
+  JUMAR_CALL static void name(const LocalTensor<T>& dst, uint32_t count) { \
+    abi::issue_counted(JUMAR_SITE, jumar::Op::Duplicate, {dst}, count, abi::bits_of(name())); \
+  }
+  static_assert(std::is_integral_v<T> || SupportType<T, half, float>(), "only integers, half and float have limits");
+  using Bits = std::conditional_t<sizeof(T) == 2, uint16_t, uint32_t>;
+  JUMAR_LIMIT(Max, max, 0x7bff, 0x7f7fffff)
+  JUMAR_LIMIT(Lowest, lowest, 0xfbff, 0xff7fffff)
+  JUMAR_LIMIT(Min, min, 0x0400, 0x00800000)
+  JUMAR_LIMIT(Infinity, infinity, 0x7c00, F32_INF)
+  JUMAR_LIMIT(NegativeInfinity, infinity, 0xfc00, F32_NEG_INF)
+  JUMAR_LIMIT(QuietNaN, quiet_NaN, 0x7e00, F32_NAN)
+  JUMAR_LIMIT(SignalingNaN, signaling_NaN, 0x7d00, 0x7fa00000)
+  JUMAR_LIMIT(DeNormMin, denorm_min, 1, 1)
+#undef JUMAR_LIMIT
+};
 
 // Their older names.
 template <int countValue>

@@ -87,6 +87,18 @@ JUMAR_CALL void Extract(const LocalTensor<T>& dstValue, const LocalTensor<uint32
   jumar_extract(JUMAR_SITE, &dstValue, &dstIndex, &sorted, repeatTime);
 }
 
+// The sorts of earlier chips. Operators keep them in branches that this one never takes.
+#define JUMAR_OF_EARLIER_CHIPS(name) \
+  template <typename T, typename... Rest> \
+  JUMAR_CALL void name(const LocalTensor<T>& /*dst*/, const Rest&... /*rest*/) { \
+    jumar_fail(JUMAR_SITE, "unknown-api", #name " does not exist on the A2 and A3", "use Sort32, MrgSort and Extract"); \
+  }
+JUMAR_OF_EARLIER_CHIPS(ProposalConcat)
+JUMAR_OF_EARLIER_CHIPS(ProposalExtract)
+JUMAR_OF_EARLIER_CHIPS(RpSort16)
+JUMAR_OF_EARLIER_CHIPS(MrgSort4)
+#undef JUMAR_OF_EARLIER_CHIPS
+
 /// Both give the elements of T that so many records take.
 template <typename T>
 JUMAR_INLINE uint32_t GetSortLen(uint32_t elemCount) {

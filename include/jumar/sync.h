@@ -23,6 +23,10 @@ void jumar_poll_barrier(const void* site, const jumar::abi::Operand* flags, cons
 /// Waits until the first word of the block at `flag` is `awaited`, and then stores `next` there.
 void jumar_poll_and_store(const void* site, const jumar::abi::Operand* flag, const jumar::abi::Operand* staging,
                           int32_t awaited, int32_t next);
+/// Turns that vector cores take in order. `flags` has a block for each core, and `staging` one more.
+void jumar_start_turns(const void* site, const jumar::abi::Operand* flags, const jumar::abi::Operand* staging);
+void jumar_await_turn(const void* site, const jumar::abi::Operand* flags, const jumar::abi::Operand* staging);
+void jumar_pass_turn(const void* site, const jumar::abi::Operand* flags, const jumar::abi::Operand* staging);
 }
 
 namespace jumar::abi {
@@ -145,6 +149,15 @@ JUMAR_CALL void IBWait(const GlobalTensor<int32_t>& gmWorkspace, const LocalTens
                        int32_t blockIdx, int32_t eventID) {
   abi::poll_event(JUMAR_SITE, gmWorkspace, ubWorkspace, isAIVOnly, blockIdx, eventID, 1);
 }
+
+#define JUMAR_TURN_CALL(name, function) \
+  JUMAR_CALL void name(const GlobalTensor<int32_t>& gmWorkspace, const LocalTensor<int32_t>& ubWorkspace) { \
+    function(JUMAR_SITE, &gmWorkspace, &ubWorkspace); \
+  }
+JUMAR_TURN_CALL(InitDetermineComputeWorkspace, jumar_start_turns)
+JUMAR_TURN_CALL(WaitPreBlock, jumar_await_turn)
+JUMAR_TURN_CALL(NotifyNextBlock, jumar_pass_turn)
+#undef JUMAR_TURN_CALL
 
 // The scalar cache.
 

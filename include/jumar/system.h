@@ -28,6 +28,16 @@ JUMAR_INLINE void GetArchVersion(uint32_t& coreVersion) { coreVersion = __CCE_AI
 /// Values are computed before any time is estimated.
 JUMAR_CALL int64_t GetSystemCycle() { jumar_not_implemented(JUMAR_SITE, "a clock that a kernel can read"); }
 
+template <int count = 1>
+JUMAR_INLINE void Nop() {}
+
+enum class EngineType : int32_t { AIC = AscendC::AIC, AIV = AscendC::AIV };
+/// Calls `function` on one kind of core.
+template <EngineType engine, auto function, typename... Arguments>
+JUMAR_INLINE void Async(Arguments... arguments) {
+  if constexpr (static_cast<int32_t>(engine) == g_coreType) function(arguments...);
+}
+
 JUMAR_CALL void InitSocState() { abi::reset_modes(JUMAR_SITE); }
 
 using ::GetSysWorkSpacePtr;

@@ -112,6 +112,14 @@ JUMAR_INLINE void* element(const void* site, Operand place, int64_t offset_bytes
   return jumar_element(site, &place);
 }
 
+/// An operator on two tensors, which runs when it is assigned to a third.
+struct Operation {
+  Op op;
+  Operand src0, src1;
+  int64_t mode;
+  uint32_t count;  ///< Of `src0`.
+};
+
 /// What local and global tensors share. Either is an Operand.
 template <typename T>
 struct Tensor : Place {
@@ -137,6 +145,11 @@ class LocalTensor : public abi::Tensor<T> {
   /// Jumar's own: the same bytes as `place`, whatever its type.
   JUMAR_INLINE explicit LocalTensor(const abi::Place& place, std::nullptr_t) : abi::Tensor<T>{place} {
     this->type = abi::kTypeOf<T>;
+  }
+
+  JUMAR_CALL void operator=(const abi::Operation& operation) {  // NOLINT(misc-unconventional-assign-operator)
+    abi::issue_counted(JUMAR_SITE, operation.op, {*this, operation.src0, operation.src1},
+                       operation.op == jumar::Op::Compare ? operation.count : GetSize(), 0, operation.mode);
   }
 
   JUMAR_INLINE LocalTensor operator[](uint32_t offset) const {

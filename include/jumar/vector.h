@@ -18,6 +18,7 @@ struct UnaryRepeatParams {
   JUMAR_INLINE operator abi::Strides() const { return {dstBlkStride, dstRepStride, srcBlkStride, srcRepStride}; }
 
   int64_t dstBlkStride, srcBlkStride, dstRepStride, srcRepStride;
+  uint32_t blockNumber = DEFAULT_BLK_NUM;  ///< No call reads it.
 };
 
 struct BinaryRepeatParams {
@@ -35,6 +36,7 @@ struct BinaryRepeatParams {
   }
 
   int64_t dstBlkStride, src0BlkStride, src1BlkStride, dstRepStride, src0RepStride, src1RepStride;
+  uint32_t blockNumber = DEFAULT_BLK_NUM;  ///< No call reads it.
 };
 
 struct CopyRepeatParams {
@@ -137,7 +139,21 @@ JUMAR_BINARY(Mul)
 JUMAR_BINARY(Div)
 JUMAR_BINARY(Max)
 JUMAR_BINARY(Min)
-JUMAR_BINARY(MulAddDst)
+JUMAR_BINARY(AddRelu)
+JUMAR_BINARY(SubRelu)
+JUMAR_BINARY(FusedMulAdd)
+JUMAR_BINARY(FusedMulAddRelu)
+JUMAR_VECTOR_CALL(MulAddRelu, FusedMulAddRelu, (typename T), const int32_t&, BinaryRepeatParams,
+                  (const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1),
+                  (dst, src0, src1), 0)
+
+// These two may add products of half to float.
+JUMAR_VECTOR_CALL(MulAddDst, MulAddDst, (typename T, typename U), const int32_t&, BinaryRepeatParams,
+                  (const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1),
+                  (dst, src0, src1), 0)
+JUMAR_VECTOR_CALL(Axpy, Axpy, (typename T, typename U), const int32_t&, UnaryRepeatParams,
+                  (const LocalTensor<T>& dst, const LocalTensor<U>& src, const U& scalar), (dst, src),
+                  abi::bits_of(scalar))
 
 #define JUMAR_BITWISE(name)                                                                              \
   JUMAR_VECTOR_CALL(name, name, (typename T), const int32_t&, BinaryRepeatParams,                        \
@@ -147,7 +163,11 @@ JUMAR_BITWISE(And)
 JUMAR_BITWISE(Or)
 #undef JUMAR_BITWISE
 
+// The second form is only for calls that name the scalar's type.
 #define JUMAR_WITH_SCALAR(name)                                                                          \
+  JUMAR_VECTOR_CALL(name, name, (typename T, typename U), const int32_t&, UnaryRepeatParams, \
+                    (const LocalTensor<T>& dst, const LocalTensor<T>& src, const std::common_type_t<U>& scalar), (dst, src), \
+                    abi::bits_of<T>(scalar)) \
   JUMAR_VECTOR_CALL(name, name, (typename T), const int32_t&, UnaryRepeatParams,                         \
                     (const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar), (dst, src), \
                     abi::bits_of(scalar))
@@ -156,9 +176,16 @@ JUMAR_WITH_SCALAR(Muls)
 JUMAR_WITH_SCALAR(Maxs)
 JUMAR_WITH_SCALAR(Mins)
 JUMAR_WITH_SCALAR(LeakyRelu)
-JUMAR_WITH_SCALAR(Axpy)
 JUMAR_WITH_SCALAR(ShiftLeft)
 JUMAR_WITH_SCALAR(ShiftRight)
+
+template <typename T, bool isSetMask = true>
+JUMAR_CALL void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar, const abi::Mask& mask,
+                           int64_t repeatTime, const UnaryRepeatParams& params, bool roundEn) {
+  if (roundEn && std::is_signed_v<T>) jumar_not_implemented(JUMAR_SITE, "a ShiftRight that rounds");
+  abi::issue_repeated(JUMAR_SITE, jumar::Op::ShiftRight, {dst, src}, isSetMask, mask, repeatTime, params,
+                      abi::bits_of(scalar));
+}
 
 #define JUMAR_UNARY(name)                                                        \
   JUMAR_VECTOR_CALL(name, name, (typename T), const int32_t&, UnaryRepeatParams, \
@@ -241,6 +268,26 @@ JUMAR_CALL void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const
   abi::issue_repeated(JUMAR_SITE, jumar::Op::Copy, {dst, src}, isSetMask, mask, repeatTime,
                       {params.dstStride, params.dstRepeatSize, params.srcStride, params.srcRepeatSize});
 }
+
+// `dst = src0 + src1` and its kin, over all of `dst`.
+#define JUMAR_OPERATOR(symbol, op, mode) \
+  template <typename T> \
+  JUMAR_INLINE abi::Operation operator symbol(const LocalTensor<T>& src0, const LocalTensor<T>& src1) { \
+    return {jumar::Op::op, src0, src1, static_cast<int64_t>(mode), src0.GetSize()}; \
+  }
+JUMAR_OPERATOR(+, Add, 0)
+JUMAR_OPERATOR(-, Sub, 0)
+JUMAR_OPERATOR(*, Mul, 0)
+JUMAR_OPERATOR(/, Div, 0)
+JUMAR_OPERATOR(&, And, 0)
+JUMAR_OPERATOR(|, Or, 0)
+JUMAR_OPERATOR(<, Compare, CMPMODE::LT)
+JUMAR_OPERATOR(>, Compare, CMPMODE::GT)
+JUMAR_OPERATOR(==, Compare, CMPMODE::EQ)
+JUMAR_OPERATOR(<=, Compare, CMPMODE::LE)
+JUMAR_OPERATOR(>=, Compare, CMPMODE::GE)
+JUMAR_OPERATOR(!=, Compare, CMPMODE::NE)
+#undef JUMAR_OPERATOR
 
 JUMAR_CALL void SetDeqScale(half scale) {
   abi::issue(JUMAR_SITE, jumar::Op::SetDeqScale, {}, {{jumar::scalar::kValue, abi::bits_of(scale)}});

@@ -1,7 +1,26 @@
 /// Vector calls that move data across lanes: broadcasts, gathers and transposes.
 #pragma once
 
-#include "jumar/tensor.h"
+#include "jumar/constants.h"
+#include "jumar/sync.h"
+
+namespace AscendC {
+struct GatherMaskParams;
+struct TransDataTo5HDParams;
+struct TransposeParamsExt;
+}  // namespace AscendC
+
+extern "C" {
+/// Gives how many elements it kept. `bits` is null for a built-in `pattern`.
+uint64_t jumar_gather_mask(const void* site, const jumar::abi::Operand* dst, const jumar::abi::Operand* src,
+                           const jumar::abi::Operand* bits, int pattern, bool is_counted, uint32_t mask,
+                           const AscendC::GatherMaskParams* params);
+/// `places` has the 16 destinations, then the 16 sources.
+void jumar_transpose_lists(const void* site, const jumar::abi::Operand* places,
+                           const AscendC::TransDataTo5HDParams* params);
+void jumar_transpose(const void* site, const jumar::abi::Operand* dst, const jumar::abi::Operand* src,
+                     const jumar::abi::Operand* work, const AscendC::TransposeParamsExt* params);
+}
 
 namespace AscendC {
 
@@ -51,23 +70,89 @@ struct GatherMaskParams {
   int64_t src0BlockStride, repeatTimes, src0RepeatStride, src1RepeatStride;
 };
 
-/// Patterns 1 and 2 keep one element in two, 3 to 6 one in four, and 7 all.
-template <typename T>
+enum class GatherMaskMode : uint8_t { VERSION_V1, VERSION_V2 };
+inline constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V2;
+
+/// Patterns 1 and 2 keep one element in two, 3 to 6 one in four, and 7 all. With `reduceMode`, a repeat has `mask`
+/// elements.
+template <typename T, GatherMaskMode = defaultGatherMaskMode>
 JUMAR_CALL void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0, uint8_t src1Pattern, bool reduceMode,
-                           uint32_t /*mask*/, const GatherMaskParams& params, uint64_t& rsvdCnt) {
-  using namespace jumar::vec;
-  if (reduceMode) jumar_not_implemented(JUMAR_SITE, "GatherMask in counter mode");
-  abi::issue(JUMAR_SITE, jumar::Op::GatherMask, {dst, src0},
-             {{kRepeat, params.repeatTimes},
-              {kSrc0Block, params.src0BlockStride},
-              {kSrc0Repeat, params.src0RepeatStride},
-              {kMode, src1Pattern - 1}});
-  rsvdCnt = params.repeatTimes * (256 / sizeof(T)) / (src1Pattern <= 2 ? 2 : src1Pattern <= 6 ? 4 : 1);
+                           uint32_t mask, const GatherMaskParams& params, uint64_t& rsvdCnt) {
+  rsvdCnt = jumar_gather_mask(JUMAR_SITE, &dst, &src0, nullptr, src1Pattern, reduceMode, mask, &params);
+}
+template <typename T, typename U, GatherMaskMode = defaultGatherMaskMode>
+JUMAR_CALL void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<U>& src1Pattern,
+                           bool reduceMode, uint32_t mask, const GatherMaskParams& params, uint64_t& rsvdCnt) {
+  rsvdCnt = jumar_gather_mask(JUMAR_SITE, &dst, &src0, &src1Pattern, 0, reduceMode, mask, &params);
 }
 
+// Transposes.
+
+/// Of 16 by 16 elements of 16 bits, whatever they mean.
 template <typename T>
 JUMAR_CALL void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src) {
-  abi::issue(JUMAR_SITE, jumar::Op::Transpose, {dst, src});
+  constexpr abi::Type kType = sizeof(T) == 2 ? abi::Type::U16 : abi::kTypeOf<T>;
+  abi::issue(JUMAR_SITE, jumar::Op::Transpose, {abi::retyped(dst, kType), abi::retyped(src, kType)});
+}
+
+// clang-format off
+enum class TransposeType : uint8_t {
+  TRANSPOSE_TYPE_NONE, TRANSPOSE_NZ2ND_0213, TRANSPOSE_NZ2NZ_0213, TRANSPOSE_NZ2NZ_012_WITH_N,
+  TRANSPOSE_NZ2ND_012_WITH_N, TRANSPOSE_NZ2ND_012_WITHOUT_N, TRANSPOSE_NZ2NZ_012_WITHOUT_N, TRANSPOSE_ND2ND_ONLY,
+  TRANSPOSE_ND_UB_GM, TRANSPOSE_GRAD_ND_UB_GM, TRANSPOSE_ND2ND_B16, TRANSPOSE_NCHW2NHWC, TRANSPOSE_NHWC2NCHW,
+};
+// clang-format on
+
+struct TransposeParamsExt {
+  int64_t nSize = 0, cSize = 0, hSize = 0, wSize = 0;
+  TransposeType transposeType = TransposeType::TRANSPOSE_ND2ND_B16;
+
+  TransposeParamsExt() = default;
+  JUMAR_INLINE constexpr TransposeParamsExt(int64_t n, int64_t c, int64_t h, int64_t w, TransposeType type)
+      : nSize(n), cSize(c), hSize(h), wSize(w), transposeType(type) {}
+};
+
+template <typename T>
+JUMAR_CALL void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                          const LocalTensor<uint8_t>& sharedTmpBuffer, const TransposeParamsExt& params) {
+  jumar_transpose(JUMAR_SITE, &dst, &src, &sharedTmpBuffer, &params);
+}
+
+struct TransDataTo5HDParams {
+  JUMAR_INLINE constexpr TransDataTo5HDParams() : TransDataTo5HDParams(false, false, 1, 0, 0) {}
+  JUMAR_INLINE constexpr TransDataTo5HDParams(bool dstHigh, bool srcHigh, int64_t repeats, int64_t dstRep, int64_t srcRep)
+      : dstHighHalf(dstHigh), srcHighHalf(srcHigh), repeatTimes(repeats), dstRepStride(dstRep), srcRepStride(srcRep) {}
+
+  bool dstHighHalf, srcHighHalf;
+  int64_t repeatTimes, dstRepStride, srcRepStride;
+};
+
+template <typename T>
+JUMAR_CALL void TransDataTo5HD(const LocalTensor<T> (&dstList)[NCHW_CONV_ADDR_LIST_SIZE],
+                               const LocalTensor<T> (&srcList)[NCHW_CONV_ADDR_LIST_SIZE],
+                               const TransDataTo5HDParams& params) {
+  abi::Operand places[2][NCHW_CONV_ADDR_LIST_SIZE];
+  for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) places[0][i] = dstList[i], places[1][i] = srcList[i];
+  jumar_transpose_lists(JUMAR_SITE, places[0], &params);
+}
+/// The lists hold what GetPhyAddr gave.
+template <typename T>
+JUMAR_CALL void TransDataTo5HD(const uint64_t* dstList, const uint64_t* srcList, const TransDataTo5HDParams& params) {
+  abi::Operand places[2][NCHW_CONV_ADDR_LIST_SIZE];
+  for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) {
+    places[0][i] = {abi::Memory::UB, abi::kTypeOf<T>, static_cast<uint32_t>(dstList[i])};
+    places[1][i] = {abi::Memory::UB, abi::kTypeOf<T>, static_cast<uint32_t>(srcList[i])};
+  }
+  jumar_transpose_lists(JUMAR_SITE, places[0], &params);
+}
+template <typename T>
+JUMAR_CALL void TransDataTo5HD(const LocalTensor<uint64_t>& dst, const LocalTensor<uint64_t>& src,
+                               const TransDataTo5HDParams& params) {
+  JUMAR_COMPOSED;
+  uint64_t lists[2][NCHW_CONV_ADDR_LIST_SIZE];
+  for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) lists[0][i] = dst.GetValue(i), lists[1][i] = src.GetValue(i);
+  abi::hand_over(nullptr, abi::Pipe::S, abi::Pipe::V);
+  TransDataTo5HD<T>(lists[0], lists[1], params);
 }
 
 }  // namespace AscendC

@@ -68,6 +68,12 @@ Diagnostic word_overrun(const LaunchView& launch, CoreId core, const Instruction
   return diagnostic;
 }
 
+/// Whether only the last block of a DataCopy straddles the end of a GM tensor. The vendor pads allocations for this.
+bool ends_in_padding(const Instruction& instruction, const Overrun& overrun) {
+  return instruction.op == Op::DataCopy && instruction.operands[overrun.operand].mem == Mem::GM &&
+         overrun.limit_end != 0 && overrun.begin >= overrun.limit_begin && overrun.end - overrun.limit_end < kBlockBytes;
+}
+
 bool is_cross(const Instruction& instruction) { return instruction.op >= Op::CrossCoreSetFlag; }
 
 void word_illegal_pipes(const LaunchView& launch, CoreId core, const Instruction& instruction, Diagnostic& diagnostic) {
@@ -159,8 +165,17 @@ void FaultReporter::violation(const CoreView& core, const Instruction& instructi
 
 void FaultReporter::overrun(const CoreView& core, const Instruction& instruction, const Overrun& overrun) {
   if (!overrun.leaves_memory && !everything_) return;
-  core.findings.report({Code::OutOfBounds, instruction.site},
-                       [=, this, id = core.id] { return word_overrun(launch_, id, instruction, overrun); });
+  const bool is_padding = launch_.program.language() == Language::AscendC && ends_in_padding(instruction, overrun);
+  if (is_padding && !everything_) return;
+  core.findings.report({Code::OutOfBounds, instruction.site, 0, is_padding}, [=, this, id = core.id] {
+    Diagnostic diagnostic = word_overrun(launch_, id, instruction, overrun);
+    if (!is_padding) return diagnostic;
+    diagnostic.severity = Severity::Warning;
+    diagnostic.notes.emplace_back(
+        "an allocation has that much padding, but a tensor that is part of a larger one would lose its neighbour's bytes");
+    diagnostic.help = "DataCopy moves whole blocks of 32 bytes: copy the last tile with DataCopyPad";
+    return diagnostic;
+  });
 }
 
 void FaultReporter::flag_fault(const CoreView& core, const Instruction& instruction, const FlagFault& fault) {

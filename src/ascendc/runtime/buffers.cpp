@@ -121,7 +121,7 @@ bool Buffers::close_pipe(Site site, uint32_t pipe) {
 uint32_t Buffers::open_pool(Site site, uint32_t parent, Mem mem, uint64_t bytes, uint32_t shared) {
   bytes = round_up(bytes, kBlockBytes);
   Arena pool;
-  pool.begin = shared != 0 ? arena_at(site, shared).begin : take(site, arena_at(site, parent), mem, bytes);
+  pool.begin = shared != 0 ? arena_at(site, shared).begin : take(arena_at(site, parent), mem, bytes);
   pool.limit = shared != 0 ? arena_at(site, shared).limit : pool.begin + bytes;
   pool.next.fill(pool.begin);
   arenas_.push_back(std::move(pool));
@@ -143,17 +143,24 @@ std::optional<uint64_t> Buffers::stack_begin() const {
   return arenas_[latest_pipe_ - 1].next[static_cast<int>(Mem::UB)];
 }
 
-uint64_t Buffers::take(Site site, Arena& arena, Mem mem, uint64_t bytes) {
+uint64_t Buffers::take(Arena& arena, Mem mem, uint64_t bytes) {
   uint64_t& next = arena.next[static_cast<int>(mem)];
-  const uint64_t limit = arena.limit.value_or(default_chip().capacity(mem));
-  if (next <= limit && next + bytes > limit && owner_of(mem) == run_.kind) {
-    report(site, {},
-           {Code::Capacity, Severity::Error,
-            cat("the buffers need ", plural(next + bytes - arena.begin, "byte"), " of ", mem, ", and ",
-                arena.limit ? "their pool" : "the chip", " has ", with_commas(limit - arena.begin)),
-            cat("this adds ", plural(bytes, "byte")), 0, "", "use smaller tiles, or fewer buffers in each queue"});
-  }
   return std::exchange(next, next + bytes);
+}
+
+void Buffers::report_excess(Queue& queue, Site used_at) {
+  const Excess excess = *std::exchange(queue.excess, std::nullopt);
+  report(queue.opened_at, {},
+         {Code::Capacity, used_at != 0 ? Severity::Error : Severity::Warning,
+          cat("the buffers need ", plural(excess.needed, "byte"), " of ", queue.layout.mem, ", and ",
+              excess.of_pool ? "their pool" : "the chip", " has ", with_commas(excess.room)),
+          cat("this adds ", plural(excess.added, "byte"), used_at != 0 ? "" : ", and what does not fit is never used"),
+          used_at, "a buffer that does not fit is taken here", "use smaller tiles, or fewer buffers in each queue"});
+}
+
+uint32_t Buffers::hand_out(Site site, Queue& queue, uint32_t handle) {
+  if (queue.excess && buffer(handle).address + buffer(handle).bytes > queue.excess->limit) report_excess(queue, site);
+  return handle;
 }
 
 // Queues.
@@ -174,12 +181,17 @@ uint32_t Buffers::open_queue(Site site, uint32_t handle, const Layout& layout, i
          "its arguments are the queue, the number of buffers and the bytes of each");
   }
   bytes = round_up(bytes, kBlockBytes);
-  const uint64_t begin = addresses != nullptr ? 0 : take(site, arena, layout.mem, count * bytes);
+  const uint64_t begin = addresses != nullptr ? 0 : take(arena, layout.mem, count * bytes);
   queues_.push_back({.layout = layout,
                      .opened_at = site,
                      .first = static_cast<uint32_t>(buffers_.size() + 1),
                      .count = static_cast<uint32_t>(count),
                      .ring = std::vector<uint32_t>(std::max(layout.depth, 0))});
+  const uint64_t end = begin + count * bytes;
+  const uint64_t limit = arena.limit.value_or(default_chip().capacity(layout.mem));
+  if (end > limit && end > begin && owner_of(layout.mem) == run_.kind) {
+    queues_.back().excess = {limit, end - arena.begin, limit - arena.begin, end - begin, arena.limit.has_value()};
+  }
   const auto queue = static_cast<uint32_t>(queues_.size());
   for (int64_t i = 0; i < count; ++i) {
     buffers_.push_back({layout.mem, layout.position, addresses != nullptr ? addresses[2 * i] : begin + i * bytes,
@@ -213,7 +225,7 @@ void Buffers::fail_exhausted(Site site, const Queue& queue) {
 
 uint32_t Buffers::allocate(Site site, uint32_t handle) {
   Queue& queue = queue_at(site, handle);
-  if (queue.layout.depth < 0) return queue.first;
+  if (queue.layout.depth < 0) return hand_out(site, queue, queue.first);
   for (uint32_t tries = 0; tries < queue.count; ++tries) {
     const uint32_t next = queue.first + std::exchange(queue.cursor, (queue.cursor + 1) % queue.count);
     Buffer& taken = buffer(next);
@@ -221,7 +233,7 @@ uint32_t Buffers::allocate(Site site, uint32_t handle) {
     taken.state = State::Held;
     taken.allocated_at = site;
     wait(site, taken.freed, queue.layout.route.reversed());
-    return next;
+    return hand_out(site, queue, next);
   }
   fail_exhausted(site, queue);
 }
@@ -302,7 +314,8 @@ void Buffers::wait_for_frees(Site site, uint32_t handle) {
   for (uint32_t i = 0; i < queue.count; ++i) wait(site, buffer(queue.first + i).freed);
 }
 
-void Buffers::retire(Site site, const Queue& queue) {
+void Buffers::retire(Site site, Queue& queue) {
+  if (queue.excess) report_excess(queue, 0);
   for (Buffer& left : std::span(buffers_).subspan(queue.first - 1, queue.count)) {
     if (left.filled) {
       report(left.enqueued_at, "EnQue",

@@ -84,6 +84,12 @@ class Buffers {
     bool open = true;
     std::vector<uint32_t> queues;
   };
+  /// Of a queue whose buffers reach past `limit`. The chip does not check, so that is harmless until one is used.
+  struct Excess {
+    uint64_t limit;
+    uint64_t needed, room, added;
+    bool of_pool;
+  };
   struct Queue {
     Layout layout;
     Site opened_at;
@@ -93,6 +99,7 @@ class Buffers {
     std::vector<uint32_t> ring;
     size_t head = 0, tail = 0;
     int queued = 0;
+    std::optional<Excess> excess;  ///< Until it is reported.
   };
   struct Ids {
     uint8_t by_queues = 0, by_kernel = 0;
@@ -101,10 +108,12 @@ class Buffers {
   Arena& arena_at(Site site, uint32_t handle);
   Queue& queue_at(Site site, uint32_t handle);
   Ids& ids(Route route) { return ids_[static_cast<int>(route.from)][static_cast<int>(route.to)]; }
-  uint64_t take(Site site, Arena& arena, Mem mem, uint64_t bytes);
+  static uint64_t take(Arena& arena, Mem mem, uint64_t bytes);
+  uint32_t hand_out(Site site, Queue& queue, uint32_t handle);
+  void report_excess(Queue& queue, Site used_at);
   std::optional<Buffer::Flag> set(Site site, Route route);
   void wait(Site site, std::optional<Buffer::Flag>& flag, std::optional<Route> route = std::nullopt);
-  void retire(Site site, const Queue& queue);
+  void retire(Site site, Queue& queue);
   [[noreturn]] void fail_exhausted(Site site, const Queue& queue);
 
   /// A fault at `site`, whose message may name a queue as "{}".

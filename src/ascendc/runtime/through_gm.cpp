@@ -4,6 +4,7 @@
 #include "isa/machine.h"
 #include "jumar/copy.h"
 #include "jumar/queue.h"
+#include "jumar/system.h"
 #include "support/arithmetic.h"
 
 using namespace jumar;
@@ -26,6 +27,16 @@ void store(const abi::Operand& flag, const abi::Operand& staging, int32_t value)
   abi::set_value(nullptr, staging, 0, abi::bits_of(value));
   abi::hand_over(nullptr, abi::Pipe::S, abi::Pipe::MTE3);
   abi::copy_elements(nullptr, flag, staging, kWordsPerBlock);
+}
+
+/// Where a core counts the rounds of turns.
+abi::Operand round_in(const abi::Operand& staging) { return advanced(staging, AscendC::GetBlockNum() * kWordsPerBlock); }
+
+void clear_turns(const abi::Operand& flags, const abi::Operand& staging) {
+  const int64_t words = AscendC::GetBlockNum() * kWordsPerBlock;
+  abi::issue_counted(nullptr, Op::Duplicate, {staging}, words);
+  abi::hand_over(nullptr, abi::Pipe::V, abi::Pipe::MTE3);
+  abi::copy_elements(nullptr, flags, staging, words);
 }
 
 }  // namespace
@@ -76,6 +87,48 @@ void jumar_poll_barrier(const void* site, const abi::Operand* flags, const abi::
     for (int64_t other = 0; other < cores; ++other) all_here &= first_word(*staging, other) >= reached;
     abi::hand_over(site, abi::Pipe::S, abi::Pipe::MTE2);
   }
+}
+
+void jumar_start_turns(const void* site, const abi::Operand* flags, const abi::Operand* staging) {
+  if (jumar_core()->cube) return;
+  const abi::ComposedCall composed(site);
+  abi::pipe_barrier(site, PIPE_ALL);
+  if (AscendC::GetBlockIdx() == 0) clear_turns(*flags, *staging);
+  abi::set_value(site, round_in(*staging), 0, 1);
+  abi::pipe_barrier(site, PIPE_ALL);
+}
+
+/// It is a core's turn when all before it have stored this round's number, and the others have zeros.
+void jumar_await_turn(const void* site, const abi::Operand* flags, const abi::Operand* staging) {
+  if (jumar_core()->cube) return;
+  const abi::ComposedCall composed(site);
+  abi::pipe_barrier(site, PIPE_ALL);
+  const int32_t round = first_word(round_in(*staging), 0);
+  const int64_t cores = AscendC::GetBlockNum();
+  for (bool is_due = false; !is_due;) {
+    fetch(*staging, *flags, cores);
+    is_due = true;
+    for (int64_t core = 0; core < cores && is_due; ++core) {
+      is_due = first_word(*staging, core) == (core < AscendC::GetBlockIdx() ? round : 0);
+    }
+    abi::hand_over(site, abi::Pipe::S, abi::Pipe::MTE2);
+  }
+  abi::pipe_barrier(site, PIPE_ALL);
+}
+
+void jumar_pass_turn(const void* site, const abi::Operand* flags, const abi::Operand* staging) {
+  if (jumar_core()->cube) return;
+  const abi::ComposedCall composed(site);
+  abi::pipe_barrier(site, PIPE_ALL);
+  const int32_t round = first_word(round_in(*staging), 0);
+  const int64_t own = AscendC::GetBlockIdx() * kWordsPerBlock;
+  if (AscendC::GetBlockIdx() + 1 == AscendC::GetBlockNum()) {
+    clear_turns(*flags, *staging);
+  } else {
+    store(advanced(*flags, own), advanced(*staging, own), round);
+  }
+  abi::set_value(site, round_in(*staging), 0, round + 1);
+  abi::pipe_barrier(site, PIPE_ALL);
 }
 
 void jumar_poll_and_store(const void* site, const abi::Operand* flag, const abi::Operand* staging, int32_t awaited,
