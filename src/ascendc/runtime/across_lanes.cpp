@@ -53,15 +53,20 @@ void transpose_by_gathers(const abi::Operand& dst, const abi::Operand& src, cons
                           int64_t columns) {
   const int64_t size = abi::bytes_of(src.type);
   const int64_t together = kBlockBytes / std::gcd(rows * size, kBlockBytes);
+  // Either fits the scratch that the vendor asks for: 512 bytes for each channel, and more.
+  const int64_t piece = together == 1 ? std::min<int64_t>(rows, 128) : std::min(together, columns) * rows;
   const abi::Operand offsets = retyped(work, abi::Type::U32);
   abi::hand_over(nullptr, abi::Pipe::V, abi::Pipe::S);
-  for (int64_t i = 0; i < std::min(together, columns) * rows; ++i) {
+  for (int64_t i = 0; i < piece; ++i) {
     abi::set_value(nullptr, advanced(offsets, i), 0, (i % rows * columns + i / rows) * size);
   }
   abi::hand_over(nullptr, abi::Pipe::S, abi::Pipe::V);
   for (int64_t column = 0; column < columns; column += together) {
-    abi::issue_counted(nullptr, Op::Gather, {advanced(dst, column * rows), src, offsets},
-                       std::min(together, columns - column) * rows, column * size);
+    const int64_t count = std::min(together, columns - column) * rows;
+    for (int64_t done = 0; done < count; done += piece) {
+      abi::issue_counted(nullptr, Op::Gather, {advanced(dst, column * rows + done), src, offsets},
+                         std::min(piece, count - done), (done * columns + column) * size);
+    }
   }
 }
 
