@@ -42,11 +42,11 @@ void jumar_copy_to_rows(const void* site, const jumar::abi::Operand* dst, const 
 
 namespace AscendC {
 
-#define JUMAR_COPY_SLICES(Dst, Src)                                                                \
-  template <typename T>                                                                            \
-  JUMAR_CALL void DataCopy(const Dst<T>& dst, const Src<T>& src, const SliceInfo dstSliceInfo[],   \
-                           const SliceInfo srcSliceInfo[], uint32_t dimValue = 1) {                \
-    jumar_copy_slices(JUMAR_SITE, &dst, &src, dstSliceInfo, srcSliceInfo, dimValue);               \
+#define JUMAR_COPY_SLICES(Dst, Src)                                                              \
+  template <typename T>                                                                          \
+  JUMAR_CALL void DataCopy(const Dst<T>& dst, const Src<T>& src, const SliceInfo dstSliceInfo[], \
+                           const SliceInfo srcSliceInfo[], uint32_t dimValue = 1) {              \
+    jumar_copy_slices(JUMAR_SITE, &dst, &src, dstSliceInfo, srcSliceInfo, dimValue);             \
   }
 JUMAR_COPY_SLICES(LocalTensor, GlobalTensor)
 JUMAR_COPY_SLICES(GlobalTensor, LocalTensor)

@@ -129,20 +129,20 @@ JUMAR_EXTREME(ReduceMin)
 
 // The result registers, by their older and newer names. An index comes as the bits of a T.
 
-#define JUMAR_RESULT_CALLS(Sum, Extreme)                    \
-  template <typename T = int64_t>                           \
-  JUMAR_CALL T Sum() {                                      \
-    return abi::from_bits<T>(abi::accumulated(JUMAR_SITE)); \
-  }                                                         \
-  template <typename T>                                     \
-  JUMAR_CALL void Extreme(T& value) { \
+#define JUMAR_RESULT_CALLS(Sum, Extreme)                         \
+  template <typename T = int64_t>                                \
+  JUMAR_CALL T Sum() {                                           \
+    return abi::from_bits<T>(abi::accumulated(JUMAR_SITE));      \
+  }                                                              \
+  template <typename T>                                          \
+  JUMAR_CALL void Extreme(T& value) {                            \
     value = abi::from_bits<T>(jumar_latest_extreme(JUMAR_SITE)); \
-  } \
-  template <typename T>                                     \
-  JUMAR_CALL void Extreme(T& value, T& index) {             \
-    const uint64_t both = jumar_latest_extreme(JUMAR_SITE); \
-    value = abi::from_bits<T>(both);                        \
-    index = abi::from_bits<T>(both >> 32);                  \
+  }                                                              \
+  template <typename T>                                          \
+  JUMAR_CALL void Extreme(T& value, T& index) {                  \
+    const uint64_t both = jumar_latest_extreme(JUMAR_SITE);      \
+    value = abi::from_bits<T>(both);                             \
+    index = abi::from_bits<T>(both >> 32);                       \
   }
 JUMAR_RESULT_CALLS(GetAccVal, GetReduceMaxMinCount)
 JUMAR_RESULT_CALLS(GetReduceRepeatSumSpr, GetReduceRepeatMaxMinSpr)

@@ -88,10 +88,11 @@ JUMAR_CALL void Extract(const LocalTensor<T>& dstValue, const LocalTensor<uint32
 }
 
 // The sorts of earlier chips. Operators keep them in branches that this one never takes.
-#define JUMAR_OF_EARLIER_CHIPS(name) \
-  template <typename T, typename... Rest> \
-  JUMAR_CALL void name(const LocalTensor<T>& /*dst*/, const Rest&... /*rest*/) { \
-    jumar_fail(JUMAR_SITE, "unknown-api", #name " does not exist on the A2 and A3", "use Sort32, MrgSort and Extract"); \
+#define JUMAR_OF_EARLIER_CHIPS(name)                                                \
+  template <typename T, typename... Rest>                                           \
+  JUMAR_CALL void name(const LocalTensor<T>& /*dst*/, const Rest&... /*rest*/) {    \
+    jumar_fail(JUMAR_SITE, "unknown-api", #name " does not exist on the A2 and A3", \
+               "use Sort32, MrgSort and Extract");                                  \
   }
 JUMAR_OF_EARLIER_CHIPS(ProposalConcat)
 JUMAR_OF_EARLIER_CHIPS(ProposalExtract)

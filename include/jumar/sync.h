@@ -150,9 +150,9 @@ JUMAR_CALL void IBWait(const GlobalTensor<int32_t>& gmWorkspace, const LocalTens
   abi::poll_event(JUMAR_SITE, gmWorkspace, ubWorkspace, isAIVOnly, blockIdx, eventID, 1);
 }
 
-#define JUMAR_TURN_CALL(name, function) \
+#define JUMAR_TURN_CALL(name, function)                                                                     \
   JUMAR_CALL void name(const GlobalTensor<int32_t>& gmWorkspace, const LocalTensor<int32_t>& ubWorkspace) { \
-    function(JUMAR_SITE, &gmWorkspace, &ubWorkspace); \
+    function(JUMAR_SITE, &gmWorkspace, &ubWorkspace);                                                       \
   }
 JUMAR_TURN_CALL(InitDetermineComputeWorkspace, jumar_start_turns)
 JUMAR_TURN_CALL(WaitPreBlock, jumar_await_turn)

@@ -164,12 +164,12 @@ JUMAR_BITWISE(Or)
 #undef JUMAR_BITWISE
 
 // The second form is only for calls that name the scalar's type.
-#define JUMAR_WITH_SCALAR(name)                                                                          \
-  JUMAR_VECTOR_CALL(name, name, (typename T, typename U), const int32_t&, UnaryRepeatParams, \
-                    (const LocalTensor<T>& dst, const LocalTensor<T>& src, const std::common_type_t<U>& scalar), (dst, src), \
-                    abi::bits_of<T>(scalar)) \
-  JUMAR_VECTOR_CALL(name, name, (typename T), const int32_t&, UnaryRepeatParams,                         \
-                    (const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar), (dst, src), \
+#define JUMAR_WITH_SCALAR(name)                                                                                  \
+  JUMAR_VECTOR_CALL(name, name, (typename T, typename U), const int32_t&, UnaryRepeatParams,                     \
+                    (const LocalTensor<T>& dst, const LocalTensor<T>& src, const std::common_type_t<U>& scalar), \
+                    (dst, src), abi::bits_of<T>(scalar))                                                         \
+  JUMAR_VECTOR_CALL(name, name, (typename T), const int32_t&, UnaryRepeatParams,                                 \
+                    (const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalar), (dst, src),         \
                     abi::bits_of(scalar))
 JUMAR_WITH_SCALAR(Adds)
 JUMAR_WITH_SCALAR(Muls)
@@ -270,10 +270,10 @@ JUMAR_CALL void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const
 }
 
 // `dst = src0 + src1` and its kin, over all of `dst`.
-#define JUMAR_OPERATOR(symbol, op, mode) \
-  template <typename T> \
+#define JUMAR_OPERATOR(symbol, op, mode)                                                                \
+  template <typename T>                                                                                 \
   JUMAR_INLINE abi::Operation operator symbol(const LocalTensor<T>& src0, const LocalTensor<T>& src1) { \
-    return {jumar::Op::op, src0, src1, static_cast<int64_t>(mode), src0.GetSize()}; \
+    return {jumar::Op::op, src0, src1, static_cast<int64_t>(mode), src0.GetSize()};                     \
   }
 JUMAR_OPERATOR(+, Add, 0)
 JUMAR_OPERATOR(-, Sub, 0)

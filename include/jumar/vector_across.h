@@ -120,7 +120,8 @@ JUMAR_CALL void Transpose(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 
 struct TransDataTo5HDParams {
   JUMAR_INLINE constexpr TransDataTo5HDParams() : TransDataTo5HDParams(false, false, 1, 0, 0) {}
-  JUMAR_INLINE constexpr TransDataTo5HDParams(bool dstHigh, bool srcHigh, int64_t repeats, int64_t dstRep, int64_t srcRep)
+  JUMAR_INLINE constexpr TransDataTo5HDParams(bool dstHigh, bool srcHigh, int64_t repeats, int64_t dstRep,
+                                              int64_t srcRep)
       : dstHighHalf(dstHigh), srcHighHalf(srcHigh), repeatTimes(repeats), dstRepStride(dstRep), srcRepStride(srcRep) {}
 
   bool dstHighHalf, srcHighHalf;

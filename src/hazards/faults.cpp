@@ -71,7 +71,8 @@ Diagnostic word_overrun(const LaunchView& launch, CoreId core, const Instruction
 /// Whether only the last block of a DataCopy straddles the end of a GM tensor. The vendor pads allocations for this.
 bool ends_in_padding(const Instruction& instruction, const Overrun& overrun) {
   return instruction.op == Op::DataCopy && instruction.operands[overrun.operand].mem == Mem::GM &&
-         overrun.limit_end != 0 && overrun.begin >= overrun.limit_begin && overrun.end - overrun.limit_end < kBlockBytes;
+         overrun.limit_end != 0 && overrun.begin >= overrun.limit_begin &&
+         overrun.end - overrun.limit_end < kBlockBytes;
 }
 
 bool is_cross(const Instruction& instruction) { return instruction.op >= Op::CrossCoreSetFlag; }
@@ -172,7 +173,8 @@ void FaultReporter::overrun(const CoreView& core, const Instruction& instruction
     if (!is_padding) return diagnostic;
     diagnostic.severity = Severity::Warning;
     diagnostic.notes.emplace_back(
-        "an allocation has that much padding, but a tensor that is part of a larger one would lose its neighbour's bytes");
+        "an allocation has that much padding, but a tensor that is part of a larger one would lose its neighbour's "
+        "bytes");
     diagnostic.help = "DataCopy moves whole blocks of 32 bytes: copy the last tile with DataCopyPad";
     return diagnostic;
   });

@@ -31,6 +31,11 @@ JUMAR_INLINE uint8_t* tensor_list(uint64_t address, const uint64_t*& members) {
 
 }  // namespace jumar::op
 
+// A kernel's file often ends with a host function for `<<<>>>`, which an operator's build never compiles.
+#define JUMAR_LAUNCH(...) JUMAR_DROP_CONFIGURATION
+#define JUMAR_DROP_CONFIGURATION(...) JUMAR_DROP_ARGUMENTS
+#define JUMAR_DROP_ARGUMENTS(...) static_cast<void>(0)
+
 #define TILING_KEY_IS(key) (TILING_KEY_VAR == (key))
 #define TILING_KEY_LIST_INOUT(...)
 #define __tiling_data_ptr__

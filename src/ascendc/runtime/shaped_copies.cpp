@@ -65,9 +65,13 @@ void jumar_copy_to_rows(const void* site, const abi::Operand* dst, const abi::Op
       const int64_t unused_blocks = (kFractalRows - columns) * size / kBlockBytes;
       for (int64_t row = 0; row < params->nValue; row += kMostBursts) {
         const int64_t to = matrix * params->dstNdMatrixStride + row * params->dstDStride + column;
-        const int64_t from = (matrix * params->srcNdMatrixStride * kFractalRows + row) * kFractalRows + column * params->srcNStride;
+        const int64_t from =
+            (matrix * params->srcNdMatrixStride * kFractalRows + row) * kFractalRows + column * params->srcNStride;
         abi::copy_bursts(site, Op::DataCopyPadOut, advanced(*dst, to), advanced(*src, from),
-                         {std::min(params->nValue - row, kMostBursts), columns * size, {unused_blocks}, {(params->dstDStride - columns) * size}});
+                         {std::min(params->nValue - row, kMostBursts),
+                          columns * size,
+                          {unused_blocks},
+                          {(params->dstDStride - columns) * size}});
       }
     }
   }

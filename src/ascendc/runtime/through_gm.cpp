@@ -30,7 +30,9 @@ void store(const abi::Operand& flag, const abi::Operand& staging, int32_t value)
 }
 
 /// Where a core counts the rounds of turns.
-abi::Operand round_in(const abi::Operand& staging) { return advanced(staging, AscendC::GetBlockNum() * kWordsPerBlock); }
+abi::Operand round_in(const abi::Operand& staging) {
+  return advanced(staging, AscendC::GetBlockNum() * kWordsPerBlock);
+}
 
 void clear_turns(const abi::Operand& flags, const abi::Operand& staging) {
   const int64_t words = AscendC::GetBlockNum() * kWordsPerBlock;
