@@ -38,6 +38,7 @@ jumar_spell(jumar/op/utilities.h
   util/const_util util/math_util util/opbase_export util/platform_util util/shape_util tiling_base_util
   infershape_broadcast_util infershape_elewise_util
   UNDER op_host op_common/op_host)
+jumar_spell(jumar/op/rounding.h op_kernel/math_util op_kernel/platform_util UNDER op_common)
 jumar_spell(jumar/op/reduced_shapes.h infershape_reduce_util UNDER op_common/op_host)
 jumar_spell(jumar/op/narrow_floats.h util/bfloat16 util/fp16 UNDER op_host op_common/op_host)
 jumar_spell(jumar/op/later_chips.h atvoss/elewise/elewise_tiling UNDER op_common)

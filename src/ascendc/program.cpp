@@ -1,7 +1,9 @@
 #include "ascendc/program.h"
 
 #include <dlfcn.h>
+#include <link.h>
 
+#include <bit>
 #include <csignal>
 #include <memory>
 
@@ -46,9 +48,28 @@ Library::Library(const std::string& path) : handle_(dlopen(path.c_str(), RTLD_NO
 
 Library::~Library() { dlclose(handle_); }
 
+std::span<std::byte> Library::constants() const {
+  const auto& file = *std::bit_cast<const ElfW(Ehdr)*>(base_);
+  std::span<std::byte> last;  // data follows the loader's tables, or shares the one segment with the code
+  for (const auto& segment : std::span(std::bit_cast<const ElfW(Phdr)*>(base_ + file.e_phoff), file.e_phnum)) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+    if ((segment.p_flags & PF_X) == 0 || last.empty())
+      last = {std::bit_cast<std::byte*>(base_ + segment.p_vaddr), segment.p_memsz};
+  }
+  return last;
+}
+
 NativeProgram::NativeProgram(const NativeKernel& kernel, std::array<const Library*, 2> libraries,
                              std::span<const Argument> arguments, std::span<const LaunchTensor> tensors)
-    : kernel_(kernel), libraries_(libraries), tensors_(tensors) {
+    : kernel_(kernel), libraries_(libraries), tensors_(tensors.begin(), tensors.end()), passed_(tensors.size()) {
+  for (const Library* library : libraries) {
+    if (library == nullptr || !kernel.origins.empty()) continue;  // emitted code has no tables
+    const std::span<std::byte> constants = library->constants();
+    tensors_.push_back({.name = "constants",
+                        .data = constants.data(),
+                        .bytes = constants.size(),
+                        .shape = {static_cast<int64_t>(constants.size())}});
+  }
   for (const Argument& argument : arguments) {
     slots_.push_back(argument.is_tensor ? reinterpret_cast<uintptr_t>(tensors[argument.value].data) : argument.value);
   }

@@ -22,6 +22,8 @@ class Library {
 
   abi::Entry* entry() const { return entry_; }
   uintptr_t base() const { return base_; }
+  /// The segment with its constant data, where a table that is declared `__gm__` lies.
+  std::span<std::byte> constants() const;
 
  private:
   void* handle_;
@@ -42,12 +44,15 @@ class NativeProgram final : public device::Program {
 
   LaunchResult launch(int blocks, const LaunchOptions& options) const;
   const NativeKernel& kernel() const { return kernel_; }
+  /// Those of the launch, and then each library's constants.
   std::span<const LaunchTensor> tensors() const { return tensors_; }
+  std::span<const LaunchTensor> passed_tensors() const { return tensors().first(passed_); }
 
  private:
   const NativeKernel& kernel_;
   std::array<const Library*, 2> libraries_;
-  std::span<const LaunchTensor> tensors_;
+  std::vector<LaunchTensor> tensors_;
+  size_t passed_;
   std::vector<uint64_t> slots_;
 
   mutable std::mutex mutex_;

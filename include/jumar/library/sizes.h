@@ -22,7 +22,7 @@ namespace AscendC {
 using TensorShape = ge::Shape;
 using TensorDataType = ge::DataType;
 
-enum class ReducePattern : uint32_t { AR, RA };
+enum class ReducePattern : uint32_t { AR, RA, R };
 
 // `Get<name>MaxMinTmpSize`, whose parameters before the two results are given. One of them is `shape`.
 #define JUMAR_SIZES(name, ...)                                                          \

@@ -1,6 +1,9 @@
 /// How an operator declares its parameters and registers its callbacks.
 #pragma once
 
+// A header that tiling and kernel share may include this one. The kernel has macros under the names of its enums.
+#ifndef TILING_KEY_VAR
+
 #include "jumar/op/contexts.h"
 
 namespace jumar::op {
@@ -230,3 +233,5 @@ class OpDef {
 }  // namespace ops
 
 #define OP_ADD(name, ...) static const bool jumar_added_##name = name(#name).add_to_registry(JUMAR_PLACE)
+
+#endif

@@ -6,32 +6,12 @@
 
 #include "jumar/op/contexts.h"
 #include "jumar/op/log.h"
+#include "jumar/op/rounding.h"
 
 #define OPBASE_API
 
 namespace Ops::Base {
 
-// A zero divisor gives the dividend, and a zero alignment gives zero.
-template <typename T>
-std::enable_if_t<std::is_integral_v<T>, T> FloorDiv(T value, T divisor) {
-  return divisor == 0 ? value : value / divisor;
-}
-template <typename T>
-std::enable_if_t<std::is_integral_v<T>, T> CeilDiv(T value, T divisor) {
-  if (divisor == 0) return value;
-  const bool rounded_down = value % divisor != 0 && (value < 0) == (divisor < 0);
-  return value / divisor + rounded_down;
-}
-template <typename T>
-std::enable_if_t<std::is_integral_v<T>, T> FloorAlign(T value, T alignment) {
-  return FloorDiv(value, alignment) * alignment;
-}
-template <typename T>
-std::enable_if_t<std::is_integral_v<T>, T> CeilAlign(T value, T alignment) {
-  T aligned;
-  return __builtin_mul_overflow(CeilDiv(value, alignment), alignment, &aligned) ? std::numeric_limits<T>::max()
-                                                                                : aligned;
-}
 template <typename T>
 bool IsFloatEqual(T left, T right) {
   return left == right || __builtin_fabs(left - right) <= std::numeric_limits<T>::epsilon();
@@ -59,8 +39,6 @@ template <typename Context>
 uint32_t GetWorkspaceSize(const Context* context) {
   return platform_of(context).GetLibApiWorkSpaceSize();
 }
-inline uint32_t GetUbBlockSize(const void* /*context*/) { return 32; }
-inline uint32_t GetVRegSize(const void* /*context*/) { return 256; }
 inline uint32_t GetCacheLineSize(const void* /*context*/) { return 256; }
 /// True of the Ascend 950 and its kin.
 inline bool IsRegbaseSocVersion(const void* /*context*/) { return false; }

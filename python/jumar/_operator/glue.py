@@ -23,6 +23,7 @@ class Variant:
     template_arguments: tuple[TemplateArgument, ...] | None
     kernel_type: int | None
     struct: str
+    is_deterministic: bool
 
 
 def macros(definition: Definition, variant: Variant) -> dict[str, object]:
@@ -34,7 +35,7 @@ def macros(definition: Definition, variant: Variant) -> dict[str, object]:
         defined[f"DTYPE_{name}"] = dtypes.kernel_type(type_name)
         defined[f"ORIG_DTYPE_{name}"] = type_name
         defined.setdefault(f"FORMAT_{name}", format_name)
-    return defined | {"TILING_KEY_VAR": f"{variant.key}UL"}
+    return defined | {"TILING_KEY_VAR": f"{variant.key}UL", "DETERMINISTIC_MODE": int(variant.is_deterministic)}
 
 
 def structs(definition: Definition, variant: Variant) -> Iterator[str]:

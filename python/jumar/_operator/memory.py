@@ -87,7 +87,13 @@ class Memory:
         if len(slots) + 2 > parameter_count:  # a kernel may take a tensor that it changes in place just once
             slots = [slot for slot in slots if not isinstance(slot, int)]
         return glue.Variant(
-            tiling.key, types, tuple(slots), tiling.template_arguments, tiling.kernel_type, tiling.struct
+            tiling.key,
+            types,
+            tuple(slots),
+            tiling.template_arguments,
+            tiling.kernel_type,
+            tiling.struct,
+            torch.are_deterministic_algorithms_enabled(),
         )
 
     def _slots(self) -> Iterator[tuple[glue.Slot | int, Parameter, Group]]:

@@ -163,7 +163,9 @@ class Project:
         """The macros that the kernel's compile options define."""
         commands = (command for command in self._cmake if re.match(r"add_ops_compile_options|add_kernel_s", command))
         found = re.findall(r"(?<![\w-])-D(\w+)(?:=([^\s\")$]+))?(?=[\s\")])", " ".join(commands))
-        return {name: value or "1" for name, value in found}
+        defined = {name: value or "1" for name, value in found}
+        # The vendor's build names one of two modes of implementation, and this one unless it is told otherwise.
+        return defined if "HIGH_PRECISION" in defined else {"HIGH_PERFORMANCE": "1"} | defined
 
     def has_auto_sync(self, op: str) -> bool:
         """On, unless the operator's CMake files or its repository's ascendc_config.json say otherwise."""

@@ -79,7 +79,10 @@ RawAccess::~RawAccess() {
 }
 
 void RawAccess::locate(uintptr_t pointer, abi::Operand& place) const {
-  const std::span<const LaunchTensor> tensors = run_.program.tensors();
+  std::span<const LaunchTensor> tensors = run_.program.tensors();
+  const auto holds = [&](const LaunchTensor& tensor) { return distance(tensor, pointer) == 0; };
+  // A pointer that has strayed has done so from an argument, and not from the kernel's constants.
+  if (std::ranges::none_of(tensors, holds)) tensors = run_.program.passed_tensors();
   // Of tensors that overlap there, the one that starts nearest, and then the longest.
   const auto rank = [&](const LaunchTensor& tensor) {
     return std::tuple(distance(tensor, pointer), pointer - number(tensor.data), ~tensor.bytes);
@@ -126,7 +129,7 @@ bool RawAccess::is_device(uintptr_t pointer) const {
   // Most accesses are to the stack, between this frame and the run itself.
   if (pointer >= number(__builtin_frame_address(0)) && pointer < number(this)) return false;
   if (window_ != nullptr && pointer - number(window_) < kWindowBytes) return true;
-  return std::ranges::any_of(run_.program.tensors(), [&](const LaunchTensor& tensor) {
+  return std::ranges::any_of(run_.program.passed_tensors(), [&](const LaunchTensor& tensor) {
     return tensor.data != nullptr && distance(tensor, pointer) < kStrayBytes;
   });
 }

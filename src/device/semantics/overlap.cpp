@@ -116,10 +116,12 @@ class RepeatOverlap {
 
  private:
   uint64_t address(int operand) const { return instruction_.operands[operand].address; }
+  static int64_t lanes_spanned(LaneMask mask) {
+    const auto high = static_cast<uint64_t>(mask >> 64);
+    return high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(mask));
+  }
   int64_t repeat_extent(const Stream& stream) const {
-    const auto high = static_cast<uint64_t>(lanes_.mask >> 64);
-    const int lanes = high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(lanes_.mask));
-    return stream.block == 0 ? kBlockBytes : stream.offset(lanes - 1) + stream.element_bytes;
+    return stream.block == 0 ? kBlockBytes : stream.offset(lanes_spanned(lanes_.mask) - 1) + stream.element_bytes;
   }
   Interval extent(const Stream& stream) const {
     const int64_t bytes = lanes_.flat_count > 0 ? lanes_.flat_count * stream.element_bytes
@@ -149,6 +151,13 @@ class RepeatOverlap {
                              op == Op::AddRelu || op == Op::SubRelu;
     return accumulates && index == kSrc1 && instruction_.operands[0].dtype != DType::I16 &&
            (dst_.repeat == 0 || lanes_.streams[kSrc1].repeat == 0);
+  }
+
+  /// Whether a widening repeat writes no lane's bytes before that lane's turn, as when its source is the upper half of
+  /// its destination.
+  bool widens_from_above(const Stream& src, uint64_t to, uint64_t from, LaneMask mask) const {
+    if (dst_.element_bytes <= src.element_bytes || dst_.block != kBlockBytes || src.block != kBlockBytes) return false;
+    return from >= to + lanes_spanned(mask) * (dst_.element_bytes - src.element_bytes);
   }
 
   /// The active bytes of each block of a repeat, a bit each.
@@ -189,12 +198,13 @@ class RepeatOverlap {
         if (writes[b] != 0) written_block(b) = {written_block(b).earlier, writes[b], b};
       }
       const bool narrows = dst_.element_bytes < src.element_bytes && to == from && dst_.block <= src.block;
+      const bool widens = instruction_.op == Op::Cast && widens_from_above(src, to, from, lanes_.mask_of(r));
       for (int b = 0; b < kBlocksPerRepeat; ++b) {
         const uint64_t at = from + b * src.block;
         if (at / kBlockBytes - first >= blocks.size()) continue;
         const Block& block = blocks[at / kBlockBytes - first];
         const bool coincides = block.position == b && dst_.element_bytes == src.element_bytes;
-        if ((block.now & reads[b]) != 0 && !coincides && !narrows) {
+        if ((block.now & reads[b]) != 0 && !coincides && !narrows && !widens) {
           report(instruction_, src.operand, at, "but not lane for lane",
                  "within a repeat they must coincide or be disjoint: write to a separate buffer", violations);
           return false;
