@@ -41,9 +41,11 @@ def value_of(read):
         CLEAN.replace("[2, 3]", "[2\uff0c3,]").replace('"dtype":', "\u201cdtype\u201d\uff1a"),
         CLEAN.replace("true", "True").replace('"x"', "'x'"),
         CLEAN.replace("float16", "torch.FP16").replace('"shape"', '"Shape"').replace("[2, 3]", '"(2, 3)"'),
+        f"```json\n{CLEAN}```\n",
+        CLEAN.replace('"tensor"', '"\uff54ensor"').replace('"x"', '"\uff58 "'),
         json.dumps([json.loads(line) for line in CLEAN.splitlines()], indent=2),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(read, content):
     assert repr(read(content)) == repr(read(CLEAN))
@@ -97,6 +99,8 @@ def test_plain_values(value_of, entry, expected):
         ("[2, 3]", '[2], "value": [1, 2, 3]', "has 3 elements"),
         ("[2, 3]", '[2], "range": [5, 1]', "a range must be"),
         ("[2, 3]", '[2], "shape": [3]', "`shape` is given twice"),
+        ("[2, 3]", '[2], "values": [1, 2]', "did you mean `value`?"),
+        ("[2, 3]", '[2], "rnage": [1, 2]', "did you mean `range`?"),
         ("[2, 3]", "[2 3]", "this is not JSON"),
         (', "shape": [2, 3]', "", "it has no `shape`"),
         ('"tensor"', '"matrix"', "its type is 'matrix'"),

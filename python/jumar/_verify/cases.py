@@ -1,9 +1,11 @@
 """Case files in the `model.json` form: a line `{"inputs": [...]}` for each call. See docs/operators.md."""
 
 import contextlib
+import difflib
 import functools
 import json
 import math
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +22,7 @@ _DTYPE_ALIASES = {
     **{"bf16": "bfloat16", "boolean": "bool"},
 }
 _KINDS = {"attribute": "attr", "tensorlist": "tensor_list", "tensors": "tensor_list"}
+_KEYS_OF_CONTENTS = ("value", "range", "range_values")
 _SPECIAL_NUMBERS = ("inf", "infinity", "nan")
 _USUAL_INTEGERS = (-100, 100)
 
@@ -75,16 +78,29 @@ def read_cases(path: Path) -> list[Case]:
 def _argument(place: str, position: int, entry: Any) -> Argument:
     if not isinstance(entry, dict):
         raise InputError(f"{place}: input {position} must be an object with `name` and `type`, not {entry!r}")
-    name = str(entry.get("name") or "").strip()
+    name = _plain(entry.get("name") or "")
     guess = "tensor_list" if "shapes" in entry else "tensor" if entry.get("shape") is not None else "attr"
-    kind = str(entry.get("type") or guess).strip().lower().replace("-", "_").replace(" ", "_")
+    kind = _plain(entry.get("type") or guess).lower().replace("-", "_").replace(" ", "_")
     readers = {"tensor": _tensor, "tensor_list": _tensor_list, "attr": _attribute, "scalar": _scalar}
     try:
         if (reader := readers.get(_KINDS.get(kind, kind))) is None:
             raise ValueError(f"its type is {entry['type']!r}, and must be one of {', '.join(readers)}")
+        _check_spelling(entry)
         return Argument(name, reader(entry))
     except ValueError as error:
         raise InputError(f"{place}: input {f'`{name}`' if name else position}: {error}") from None
+
+
+def _plain(word: Any) -> str:
+    return unicodedata.normalize("NFKC", str(word)).strip("\0 \t\r\n\u200b")
+
+
+def _check_spelling(entry: dict[str, Any]) -> None:
+    """Other keys are ignored, but a slip in one of these would silently give random values."""
+    if entry.keys().isdisjoint(_KEYS_OF_CONTENTS):
+        for key in entry:
+            if close := difflib.get_close_matches(key, _KEYS_OF_CONTENTS, 1, 0.8):
+                raise ValueError(f"it has the key `{key}`: did you mean `{close[0]}`?")
 
 
 def _constant(value: Any) -> Make:
@@ -98,7 +114,7 @@ def _needed(entry: dict[str, Any], key: str) -> Any:
 
 
 def _dtype(spelt: Any) -> torch.dtype:
-    name = str(spelt).strip().lower().removeprefix("torch.").removeprefix("dt_")
+    name = _plain(spelt).lower().removeprefix("torch.").removeprefix("dt_")
     dtype = vars(torch).get(_DTYPE_ALIASES.get(name, name))
     if not isinstance(dtype, torch.dtype):
         raise ValueError(f"there is no dtype {spelt!r}: use a name such as float16, bf16 or int32")
@@ -236,7 +252,7 @@ def _tensor_list(entry: dict[str, Any]) -> Make:
 def _attribute(entry: dict[str, Any]) -> Make:
     if "value" not in entry and "range_values" in entry:
         return _scalar(entry)
-    value, kind = _needed(entry, "value"), str(entry.get("dtype") or "").strip().lower()
+    value, kind = _needed(entry, "value"), _plain(entry.get("dtype") or "").lower()
     if value is None or not kind:
         return _constant(value)
     if kind in ("str", "string"):

@@ -14,7 +14,7 @@ _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null", "inf": "Infin
 _TOKEN = re.compile(
     r"""(?P<string>"(?:\\.|[^"\\\n])*")
       | ['\u2018\u201c\u201d](?P<quoted>[^'"\\\n\u2019\u201c\u201d]*)['\u2019\u201c\u201d]
-      | (?P<comment>(?://|\#)[^\n]*)
+      | (?P<comment>(?://|\#|```)[^\n]*)
       | [A-Za-z]+ | [^\x20-\x7e\n]""",
     re.VERBOSE,
 )
@@ -42,7 +42,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def read_objects(path: Path) -> Iterator[tuple[int, Any]]:
     """Each with the line that it starts on, and with its keys in lower case.
 
-    They may be one to a line, spread over lines, or in one array. Comments, trailing commas, Python's spellings and
+    They may be one to a line, spread over lines, or in one array. Comments, code fences, trailing commas, Python's spellings and
     full-width punctuation are taken for what they mean.
     """
     text = _LAST_COMMA.sub(lambda found: found[1] or " ", _TOKEN.sub(_as_json, read_text(path)))
