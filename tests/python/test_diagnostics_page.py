@@ -1,9 +1,11 @@
 """Runs the faulty and the fixed kernel of every entry in docs/diagnostics.md, straight from the page."""
 
+import contextlib
 import re
 import shlex
 import textwrap
 
+import jumar
 import pytest
 import torch
 from jumar import _core
@@ -66,7 +68,19 @@ def run_example(new_session, tmp_path, monkeypatch):
         cli.status_of(lambda: cli.run(str(path), [], is_module=False), session)
         return session.diagnostics, bool(lines_named(session.diagnostics, path))
 
+    def run_operator(text, name):
+        host, kernel = (tmp_path / name / part / "idle.cpp" for part in ("op_host", "op_kernel"))
+        for path, source in (host, text), (kernel, "__global__ __aicore__ void idle(GM_ADDR, GM_ADDR, GM_ADDR) {}"):
+            path.parent.mkdir(parents=True)
+            path.write_text(source)
+        session = new_session()
+        with contextlib.suppress(jumar.DiagnosticError):
+            jumar.load_op(tmp_path / name)(torch.ones(8))
+        return session.diagnostics, bool(lines_named(session.diagnostics, host))
+
     def run(text, name):
+        if "OpDef" in text:
+            return run_operator(text, name)
         if text.startswith("#include"):
             return run_program(text, name)
         runner = run_ir if text.startswith("kernel @") else run_command if text.startswith("CXX=") else run_kernel

@@ -115,6 +115,19 @@ def test_tensor_lists_nested_tiling_structs_and_a_scalar_input(session):
     assert session.diagnostics == []
 
 
+def test_a_constant_table_and_the_shared_helpers_of_host_code(session):
+    ramp, like = jumar.load_op(OPERATORS / "ramp"), torch.zeros(2, 3, 8)
+    assert torch.equal(ramp(like, 0.25, axis=1), torch.arange(16).view(2, 8) / 4)
+    assert ramp(like, 1, axis=-2, keep=True).shape == (2, 1, 8)
+    assert session.diagnostics == []
+    assert "the shape [2, 3, 8] has no axis 3" in str(fault_of(ramp, like, 1, axis=3))
+
+
+def test_a_tiling_function_under_another_name(tmp_path):
+    folder = edited_copy(OPERATORS / "ramp", tmp_path / "op", "op_host/ramp.cpp", "OPTILING(Ramp)", "OPTILING(Slope)")
+    assert fault_of(jumar.load_op, folder).message == "Ramp has no tiling function, but Slope has"
+
+
 def test_the_layout_of_a_list_descriptor():
     two = 2 << 32
     assert descriptor_of([blank(3, 5), blank(7, 9)]) == [56, two | 2, 3, 5, two | 2, 7, 9, 0, 0]
