@@ -55,11 +55,10 @@ class Recorder:
         raise TypeError("a golden case needs the kernel's grid: call it as `wrapped[grid](...)`")
 
     def __getitem__(self, grid: Any) -> Callable[..., Any]:
-        is_kernel = hasattr(self._reference, "__getitem__")
-        launcher = self._reference.__getitem__ if is_kernel else lambda _: self._reference
-        return functools.partial(self.launch, launcher, grid)
+        return functools.partial(self.launch, getattr(self._reference, "__getitem__", None), grid)
 
-    def launch(self, launcher: Callable[[Any], Callable[..., Any]], grid: Any, /, *args: Any, **keywords: Any) -> Any:
+    def launch(self, launcher: Callable[[Any], Any] | None, grid: Any, /, *args: Any, **keywords: Any) -> Any:
+        """`launcher` takes a grid, as a kernel's subscript does. A plain function has none."""
         signature = inspect.signature(function_of(self._reference))
         # The other keywords are options of the launch, such as `num_warps`.
         own = {name: value for name, value in keywords.items() if name in signature.parameters}
@@ -73,7 +72,10 @@ class Recorder:
             grids.append(grid(meta))
             return grids[-1]
 
-        result = launcher(noted if callable(grid) else grid)(*args, **keywords)
+        if launcher is None:
+            result = self._reference(*args, **own)
+        else:
+            result = launcher(noted if callable(grid) else grid)(*args, **keywords)
         sizes = grid if not callable(grid) else grids[-1] if grids else grid(given)
         # An autotuner's grid holds only with the sizes that it chose.
         tuned = getattr(getattr(self._reference, "best_config", None), "kwargs", {})
