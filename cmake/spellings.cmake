@@ -70,5 +70,6 @@ jumar_spell_library(sigmoid sigmoid)
 jumar_spell(jumar/library/tilings.h kernel_tiling/kernel_tiling)
 jumar_spell(jumar/library/sizes.h tiling_api UNDER tiling lib adv_api)
 
+jumar_spell(c_api/asc_simd.h asc_assert asc_dump asc_printf UNDER utils/debug)
 jumar_spell(acl/acl.h acl/acl_base acl/acl_rt)
 jumar_spell(jumar/host.h cpu_debug_launch)

@@ -6,6 +6,9 @@
 extern "C" {
 /// Prints `count` elements as they are now, in rows of `row`. No checker sees the read.
 void jumar_dump(const void* site, const jumar::abi::Operand* tensor, uint32_t label, uint32_t count, uint32_t row);
+/// False in host code, which under `using namespace AscendC` gets the kernels' printf.
+bool jumar_is_on_a_core();
+int jumar_print_on_host(const char* format, ...);
 }
 
 namespace jumar::abi {
@@ -21,8 +24,9 @@ JUMAR_INLINE Value printed(T value) {
   }
 }
 
+inline constexpr char kAssertionHelp[] = "the kernel does not expect these arguments or this tiling";
 [[noreturn]] JUMAR_CALL void fail_assertion(const char* message) {
-  jumar_fail(JUMAR_SITE, "crash", message, "the kernel does not expect these arguments or this tiling");
+  jumar_fail(JUMAR_SITE, "crash", message, kAssertionHelp);
 }
 
 }  // namespace jumar::abi
@@ -39,8 +43,10 @@ JUMAR_INLINE Value printed(T value) {
 namespace AscendC {
 
 template <typename... Values>
-JUMAR_INLINE void printf(const char* format, Values... values) {
+JUMAR_INLINE int printf(const char* format, Values... values) {
+  if (!jumar_is_on_a_core()) return jumar_print_on_host(format, values...);
   jumar_print(format, {abi::printed(values)...});
+  return 0;
 }
 template <typename... Values>
 JUMAR_INLINE void PRINTF(const char* format, Values... values) {

@@ -13,6 +13,9 @@ struct QueueKind {
   int32_t depth;  ///< 0 for a queue that works in place; negative for a TBuf.
 };
 
+/// A buffer's address and bytes.
+using Slot = uint32_t[2];
+
 enum class EventUse : uint8_t { Fetch, Allocate, Release };
 
 }  // namespace jumar::abi
@@ -97,6 +100,15 @@ class Queue {
     jumar_dequeue(JUMAR_SITE, id_, &tensor, nullptr);
   }
 
+  /// For a pool of the user's own: see custom_pool.h. The queue opens once its last buffer has a place.
+  JUMAR_INLINE void InitStartBufHandle(Slot* /*first*/, uint8_t num, uint32_t /*len*/) { announced_ = num; }
+  template <typename Pool>
+  JUMAR_CALL void InitBufHandle(Pool* bufPool, uint32_t index, Slot* first, uint32_t address, uint32_t len) {
+    first[index][0] = address;
+    first[index][1] = len;
+    if (index + 1 == announced_) id_ = jumar_open_queue(JUMAR_SITE, bufPool->id_, kind_, announced_, 0, *first);
+  }
+
   JUMAR_CALL void FreeAllEvent() { jumar_free_events(JUMAR_SITE, id_); }
   JUMAR_INLINE int32_t GetTensorCountInQue() const { return jumar_queued_tensors(id_); }
   JUMAR_INLINE bool HasTensorInQue() const { return GetTensorCountInQue() > 0; }
@@ -121,6 +133,7 @@ class Queue {
 
   QueueKind kind_;
   uint32_t id_ = 0;
+  uint8_t announced_ = 0;
 };
 
 class Buffer : public Queue {
@@ -208,6 +221,8 @@ JUMAR_INLINE constexpr QueueKind kind_at(AscendC::TPosition position, int32_t de
 }  // namespace jumar::abi
 
 namespace AscendC {
+
+using TBufHandle = abi::Slot*;
 
 /// Hints to the vendor's library, for a queue's `mask`. They change no value.
 struct TQueConfig {

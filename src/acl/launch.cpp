@@ -3,6 +3,7 @@
 
 #include <unwind.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 
@@ -36,6 +37,7 @@ class Launcher {
       describe_memory();
       stream.has_failed |= name_arguments();
       event.result = execute();
+      add_strays(event.result.diagnostics);
       remember(state_.streams.enqueue(stream, caller_, cat("the kernel `", kernel_.name, '`')));
     } catch (const DiagnosticError& error) {
       event.result = {.diagnostics = {error.diagnostic()}, .completed = false};
@@ -76,11 +78,16 @@ class Launcher {
       const auto found = std::find(allocations_.begin(), allocations_.end(), allocation);
       if (found == allocations_.end()) {
         const bool is_freed = allocation != nullptr && allocation->on_device;
-        fails |= state_.report({.code = Code::BadArgument,
-                                .message = cat('`', name, "` of kernel `", kernel_.name, "` points to ",
-                                               is_freed ? "memory that has been freed" : "the host's memory"),
-                                .labels = labels_of(caller_, allocation),
-                                .help = "a kernel reaches only live memory from aclrtMalloc; pass a struct by value"});
+        Diagnostic fault{.code = Code::BadArgument,
+                         .message = cat('`', name, "` of kernel `", kernel_.name, "` points to ",
+                                        is_freed ? "memory that has been freed" : "the host's memory"),
+                         .labels = labels_of(caller_, allocation),
+                         .help = "a kernel reaches only live memory from aclrtMalloc; pass a struct by value"};
+        if (allocation != nullptr) {
+          fails |= state_.report(std::move(fault));
+        } else {
+          strays_.push_back(std::move(fault));
+        }
         continue;
       }
       LaunchTensor& tensor = tensors_[found - allocations_.begin()];
@@ -90,6 +97,13 @@ class Launcher {
       tensor.shape = {static_cast<int64_t>(tensor.bytes / size_of(tensor.dtype))};
     }
     return fails;
+  }
+
+  /// Programs pass a pointer that was never set for a tensor that the kernel does not use. That harms nothing.
+  void add_strays(std::vector<Diagnostic>& found) {
+    const bool is_used = std::ranges::find(found, Code::OutOfBounds, &Diagnostic::code) != found.end();
+    for (Diagnostic& stray : strays_) stray.severity = is_used ? Severity::Error : Severity::Warning;
+    found.insert(found.begin(), strays_.begin(), strays_.end());
   }
 
   LaunchResult execute() {
@@ -116,6 +130,7 @@ class Launcher {
   Caller caller_;
   std::vector<Allocation*> allocations_;
   FoundKernel kernel_;
+  std::vector<Diagnostic> strays_;  ///< For arguments that point to nothing of ACL's.
   // One for each allocation.
   std::vector<LaunchTensor> tensors_;
   std::vector<Contents> contents_;

@@ -85,7 +85,10 @@ void RunningCore::issue_flag(const Instruction& instruction) {
     return enqueue(Pipe::V, like(instruction, Op::PipeBarrier, from_field), 0);
   }
   // An illegal flag is reported, and then works as meant, so that it is the only fault reported.
-  if (!has_flags(view_.id.kind, from, to))
+  // The vendor's table of flags gives a cube core none with S, but its own samples join S with MTE2 and MTE3 there.
+  const bool is_undocumented =
+      Pipes{from, to} == Pipes{Pipe::S, Pipe::MTE2} || Pipes{from, to} == Pipes{Pipe::S, Pipe::MTE3};
+  if (!has_flags(view_.id.kind, from, to) && !is_undocumented)
     publish(&Observer::flag_fault, instruction, FlagFault{FlagFault::IllegalPipes});
   const Pipe pipe = instruction.op == Op::SetFlag ? from : to;
   const int64_t id = instruction.fields[flag::kId];

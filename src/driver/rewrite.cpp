@@ -18,6 +18,8 @@ class Rewriter {
       if (tokens_[at] == "[") drop_bracket_attribute(at);
       if (are_three(at, "<")) rewrite_launch(at);
       if (const std::optional<KernelSyntax> kernel = kernel_at(tokens_, at)) rewrite_kernel(*kernel);
+      if (tokens_[at] == "__ubuf__") place_arrays(at);
+      if (tokens_[at] == "assert") keep_assertion_message(at);
       drop_kernel_attribute(at);
     }
     constrain_member_specializations(tokens_, edits_);
@@ -58,6 +60,49 @@ class Rewriter {
     if (token == "__vector__" || token == "__cube__" || token == "__kfc_workspace__") edits_.replace(at, "");
     if ((token == "__mix__" || token == "__schedmode__") && tokens_[at + 1] == "(") {
       if (const std::optional<int> close = tokens_.partner(at + 1)) edits_.erase({at, *close + 1});
+    }
+  }
+
+  /// The vendor's `assert` may go on with a format and its values, which the C library's refuses.
+  void keep_assertion_message(int at) {
+    const std::optional<int> close = tokens_[at + 1] == "(" ? tokens_.partner(at + 1) : std::nullopt;
+    if (!close || tokens_[at - 1] == "define") return;
+    const std::vector<Range> arguments = tokens_.items(at + 1, *close);
+    if (arguments.size() > 1 && tokens_[arguments[1].begin].kind == TokenKind::Literal) {
+      edits_.replace(at, "ascendc_assert");
+    }
+  }
+
+  bool is_in_function(int at) const {
+    for (at = tokens_.before(at); at >= 0 && tokens_[at] != "{"; at = tokens_.before(at)) {
+      if (tokens_[at] == "}") at = tokens_.partner(at).value_or(-1);
+    }
+    if (at < 0) return false;
+    const Token head = tokens_[tokens_.before(at)];
+    if (head == "const" || head == "noexcept" || head == "else" || head == "do" || head == ")") return true;
+    const bool is_nested_block = head == "{" || head == "}" || head == ";" || head == ":";
+    return (is_nested_block || head.text.starts_with("ASCEND_IS_") || head.text.starts_with("ASC_IS_")) &&
+           is_in_function(at);
+  }
+
+  /// `__ubuf__ T a[8], b[8];` declares references to arrays that the run-time library places.
+  void place_arrays(int qualifier) {
+    int name = qualifier;
+    while (tokens_[name + 1].is_word() || tokens_[name + 1] == "::") ++name;
+    std::vector<Range> declarators;
+    for (int end = name; tokens_[name].is_word() && tokens_[name + 1] == "["; name = end + 1) {
+      for (end = name + 1; tokens_[end] == "[" && tokens_[end + 1] != "]";) {
+        end = tokens_.partner(end).value_or(tokens_.size()) + 1;
+      }
+      declarators.push_back({name, end});
+      if (tokens_[end] != ",") break;
+    }
+    if (declarators.empty() || tokens_[declarators.back().end] != ";" || !is_in_function(qualifier)) return;
+    if (tokens_[qualifier - 1] == "static") edits_.replace(qualifier - 1, "");  // each core has its own
+    for (const Range declarator : declarators) {
+      edits_.insert_before(declarator.begin, "(&");
+      edits_.insert_after(declarator.begin, ")");
+      edits_.insert_after(declarator.end - 1, " = ::jumar::abi::UbArray()");
     }
   }
 

@@ -85,9 +85,10 @@ void word_illegal_pipes(const LaunchView& launch, CoreId core, const Instruction
     return;
   }
   diagnostic.message = cat("a ", core.kind, " core has no ", flag_name(instruction));
-  diagnostic.notes.push_back(core.kind == CoreKind::Vector ? "its flags join any two of S, V, MTE2 and MTE3"
-                                                           : cat("its flags join any two of ", join(pipes, ", "),
-                                                                 ", except M and MTE3; S has none"));
+  diagnostic.notes.push_back(core.kind == CoreKind::Vector
+                                 ? "its flags join any two of S, V, MTE2 and MTE3"
+                                 : cat("its flags join any two of ", join(pipes, ", "),
+                                       ", except M and MTE3; S has them only with MTE2 and MTE3"));
   diagnostic.help = cat("use a pair that this core has, or ", Spelling(launch.program.language()).barrier(Pipe::All));
 }
 

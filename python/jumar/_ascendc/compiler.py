@@ -26,7 +26,7 @@ _EVERY_SIDE = (
 _ON_A_CORE = (
     # The run-time library has the hooks: it counts scalar work, and sees loads and stores through raw pointers.
     *("-fsanitize-coverage=trace-pc", "-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0"),
-    "-fno-threadsafe-statics",
+    *("-fno-threadsafe-statics", "-fno-builtin-printf", "-U_FORTIFY_SOURCE"),
 )
 _SIDES = {"vector": _ON_A_CORE, "cube": (*_ON_A_CORE, "-DJUMAR_CUBE_CORE"), "host": ("-DJUMAR_HOST",)}
 _HOST_LIBRARIES = ("-lstdc++", "-lm", "-lgcc_s", "-lc")
@@ -44,6 +44,8 @@ def compile_flags(unit: Unit) -> list[str]:
 def link_flags(unit: Unit) -> list[str]:
     # The worker has the C and C++ libraries already, and linking them again would double a kernel's time.
     flags = ["-shared", "-nodefaultlibs", "-lgcc"]
+    if unit.side != "host":
+        flags.append("-Wl,--wrap=printf,--wrap=__assert_fail")
     if unit.with_host:  # each side keeps to its own symbols; src/acl/launch.cpp says why the unwinder is wrapped
         flags.append("-Wl,-Bsymbolic,--wrap=__gxx_personality_v0")
     return [*flags, *_HOST_LIBRARIES] if unit.with_host or unit.side == "host" else flags

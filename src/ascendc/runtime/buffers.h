@@ -51,6 +51,7 @@ class Buffers {
 
   uint32_t open_pipe(Site site);
   uint32_t open_pool(Site site, uint32_t parent, Mem mem, uint64_t bytes, uint32_t shared);
+  uint64_t begin_of(Site site, uint32_t pool) { return arena_at(site, pool).begin; }
   void reset(Site site, uint32_t arena);
   /// False if it was closed already.
   bool close_pipe(Site site, uint32_t pipe);

@@ -1,6 +1,9 @@
 /// What a kernel prints.
 #include <bit>
+#include <cstdarg>
+#include <cstdio>
 #include <cstring>
+#include <memory>
 
 #include "ascendc/runtime/run.h"
 #include "exec/format.h"
@@ -70,3 +73,36 @@ void jumar_dump(const void* site, const abi::Operand* tensor, uint32_t label, ui
   }
   Run::current()->core.print(text);
 }
+
+bool jumar_is_on_a_core() { return Run::current() != nullptr; }
+
+int jumar_print_on_host(const char* format, ...) {
+  va_list values;
+  va_start(values, format);
+  const int length = std::vprintf(format, values);
+  va_end(values);
+  return length;
+}
+
+// Kernels use the C library's `printf` and `assert` too, so the driver routes those through here. A launch may run a
+// kernel twice, and only the device knows which run is to print.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" int __wrap_printf(const char* format, ...) {
+  va_list values;
+  va_start(values, format);
+  char* text = nullptr;
+  const int length = jumar_is_on_a_core() ? vasprintf(&text, format, values) : std::vprintf(format, values);
+  va_end(values);
+  if (length < 0 || text == nullptr) return length;
+  const std::unique_ptr<char, void (*)(void*)> owned(text, free);
+  Call(nullptr).run.core.print(text);
+  return length;
+}
+
+extern "C" [[noreturn]] void __assert_fail(const char*, const char*, unsigned, const char*) noexcept;
+extern "C" void __wrap___assert_fail(const char* condition, const char* file, unsigned line, const char* function) {
+  if (!jumar_is_on_a_core()) __assert_fail(condition, file, line, function);
+  jumar_fail(__builtin_return_address(0), "crash", cat("the assertion `", condition, "` failed").c_str(),
+             abi::kAssertionHelp);
+}
+// NOLINTEND(bugprone-reserved-identifier)

@@ -1,6 +1,6 @@
 /// The other side of include/jumar/queue.h.
 #include "ascendc/runtime/run.h"
-#include "jumar/queue.h"
+#include "jumar/custom_pool.h"
 #include "jumar/system.h"
 
 using namespace jumar;
@@ -45,6 +45,11 @@ uint32_t jumar_open_pipe(const void* site) {
 uint32_t jumar_open_pool(const void* site, uint32_t parent, TPosition position, uint32_t bytes, uint32_t shared) {
   const Call call(site);
   return call.run.buffers.open_pool(call.site, parent, mem_at(position), bytes, shared);
+}
+
+uint32_t jumar_pool_begin(const void* site, uint32_t pool) {
+  const Call call(site);
+  return call.run.buffers.begin_of(call.site, pool);
 }
 
 void jumar_reset_arena(const void* site, uint32_t arena) {

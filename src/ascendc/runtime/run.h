@@ -12,6 +12,12 @@
 
 namespace jumar::ascendc {
 
+/// One that a kernel declares in UB. They are placed from the top down, out of the way of a TPipe's buffers.
+struct UbArray {
+  const void* declared_at;
+  uint64_t begin, end;
+};
+
 /// It lives on the core's own stack.
 class Run {
  public:
@@ -53,6 +59,7 @@ class Run {
   abi::CoreState state;
   Buffers buffers;
   RawAccess raw;
+  std::vector<UbArray> ub_arrays;
   std::optional<Instruction> latest_extreme;  ///< WholeReduceMax or WholeReduceMin.
   const void* last_seen = nullptr;            ///< The return address of its latest call or basic block.
 
