@@ -26,3 +26,9 @@ def run_program(report, capfd, *words):
     status = app(["run", "--report", str(report), *map(str, words)], standalone_mode=False)
     written = json.loads(report.read_text())
     return Outcome(status, *capfd.readouterr(), written["launches"], written["diagnostics"])
+
+
+def line_marked(path, mode):
+    lines = path.read_text().splitlines()
+    (number,) = [number for number, line in enumerate(lines, 1) if mode in line.partition("  // ")[2].split()]
+    return number

@@ -5,15 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from programs import ROOT
+from programs import ROOT, line_marked
 
 FAULTS = ROOT / "tests" / "programs" / "faults.asc"
-
-
-def line_marked(mode):
-    lines = FAULTS.read_text().splitlines()
-    (number,) = [number for number, line in enumerate(lines, 1) if mode in line.partition("  // ")[2].split()]
-    return number
 
 
 @pytest.mark.parametrize(
@@ -37,17 +31,22 @@ def line_marked(mode):
         ("free-as-host", "bad-argument", "error", "aclrtMallocHost"),
         ("double-free", "double-free", "error", "freed already"),
         ("freed-argument", "bad-argument", "error", "`x` of kernel `exp` points to memory that has been freed"),
-        ("host-argument", "bad-argument", "error", "the host's memory"),
         ("dead-stream", "bad-argument", "error", "destroyed"),
         ("no-blocks", "bad-argument", "error", "0 blocks"),
     ],
 )
 def test_a_fault_is_reported_at_its_line(jumar_run, mode, code, severity, words):
     outcome = jumar_run("--max-steps", 100_000, FAULTS, mode)
-    assert outcome.faults() == [(code, severity, line_marked(mode))]
+    assert outcome.faults() == [(code, severity, line_marked(FAULTS, mode))]
     assert words in outcome.diagnostics[0]["message"]
     assert outcome.status == (3 if severity == "error" else 0)
     assert outcome.out.startswith("before")
+
+
+def test_a_pointer_to_the_host_is_an_error_once_the_kernel_uses_it(jumar_run):
+    outcome = jumar_run(FAULTS, "host-argument")
+    assert outcome.faults()[0] == ("bad-argument", "error", line_marked(FAULTS, "host-argument"))
+    assert [fault[0] for fault in outcome.faults()[1:]] == ["out-of-bounds"]
 
 
 @pytest.mark.parametrize("mode", ["sound", "junk-unread", "junk-overwritten"])
@@ -72,7 +71,7 @@ def test_a_program_may_go_on_past_a_hazard(jumar_run, hazards, codes):
 
 
 def test_auto_sync_is_on_unless_strict_or_cmake_turns_it_off(jumar_run, tmp_path):
-    race = [("race", "error", line_marked("scalar"))]
+    race = [("race", "error", line_marked(FAULTS, "scalar"))]
     assert jumar_run("--strict", FAULTS, "scalar").faults() == race
     (tmp_path / "CMakeLists.txt").write_text("add_compile_options(--cce-auto-sync=off)  # not --cce-auto-sync=on\n")
     assert jumar_run(shutil.copy(FAULTS, tmp_path), "scalar").faults() == race

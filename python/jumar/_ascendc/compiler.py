@@ -22,6 +22,7 @@ _EVERY_SIDE = (
     # The same bits as through the IR door.
     *("-ffp-contract=off", "-fwrapv", "-fno-math-errno"),
     *("-fPIC", "-fasynchronous-unwind-tables"),
+    "-gdwarf-4",  # in version 5, addr2line 2.40 names the wrong file for a library's first function
 )
 _ON_A_CORE = (
     # The run-time library has the hooks: it counts scalar work, and sees loads and stores through raw pointers.
@@ -34,7 +35,7 @@ _SHOWN_LINES = 12
 
 
 def compile_flags(unit: Unit) -> list[str]:
-    flags = [*_EVERY_SIDE, *_SIDES[unit.side], "-g" if unit.debug else "-g1"]
+    flags = [*_EVERY_SIDE, *_SIDES[unit.side], "-g2" if unit.debug else "-g1"]
     if unit.with_host:  # its functions are called from outside
         return [*flags, "-fno-gnu-unique"]
     # A launch that stops unwinds the kernel without running any of it.
