@@ -41,6 +41,7 @@ constexpr OperandSpec kUpdateSrc[] = {updates(kUB, kFloats), reads("src")};
 constexpr OperandSpec kAccumulateTwoSrc[] = {updates(kUB, kFloats), reads("src0"), reads("src1")};
 constexpr OperandSpec kUpdateTwoSrc[] = {updates(), reads("src0"), reads("src1")};
 constexpr OperandSpec kCastOperands[] = {writes(kUB, kAny), reads("src")};
+constexpr OperandSpec kDuplicateOperands[] = {writes(kResults)};
 constexpr OperandSpec kCompareOperands[] = {writes(kResults, kMaskWords), reads("src0"), reads("src1")};
 constexpr OperandSpec kCompareScalarOperands[] = {writes(kResults, kMaskWords), reads("src0")};
 constexpr OperandSpec kSelectOperands[] = {writes(), reads("mask", kResults, kMaskWords), reads("src0"), reads("src1")};
@@ -226,7 +227,8 @@ constexpr OpSpec unary(Op op, std::string_view name, std::string_view ascend_c, 
   return vector(op, name, ascend_c, Form::Unary, kDstSrc, vector_fields({}), dtypes, cost);
 }
 constexpr OpSpec generate(Op op, std::string_view name, std::string_view ascend_c, DTypes dtypes) {
-  return vector(op, name, ascend_c, Form::Generate, kDst, vector_fields({.sources = 0, .scalar = kScalar}), dtypes);
+  return vector(op, name, ascend_c, Form::Generate, op == Op::Duplicate ? kDuplicateOperands : kDst,
+                vector_fields({.sources = 0, .scalar = kScalar}), dtypes);
 }
 constexpr OpSpec reduce(Op op, std::string_view name, std::string_view ascend_c, Form form, Names modes = {}) {
   Fields fields = reduce_fields(modes);

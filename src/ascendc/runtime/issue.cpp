@@ -42,10 +42,27 @@ void as_table_load(Instruction& copy) {
   copy.operands[1].dtype = dst.dtype = dst.mem == Mem::FB ? DType::U64 : DType::I32;
 }
 
+/// The vendor's samples expect zeros in the bits of the compare register that no Compare has set.
+void clear_register(Run& run, Operand place, Site site) {
+  Instruction clear = make_instruction(Op::Duplicate);
+  place.dtype = DType::U32;
+  clear.operands[0] = place;
+  clear.fields[vec::kMaskMode] = static_cast<int64_t>(MaskMode::Count);
+  clear.fields[vec::kMask] = kBlockBytes / size_of(place.dtype);
+  clear.site = site;
+  run.issue(clear);
+  run.barrier(site, Pipe::V);
+}
+
 /// What the vendor's calls do beside their instruction. Emitted code does not count on it, and is judged as its IR is.
 void as_the_vendor_does(Run& run, Instruction& instruction) {
   auto& fields = instruction.fields;
   switch (instruction.op) {
+    case Op::Compare:
+      if (instruction.operands[0].mem == Mem::VR && !std::exchange(run.has_compared, true)) {
+        clear_register(run, instruction.operands[0], instruction.site);
+      }
+      break;
     case Op::Select:
       if (instruction.choice<SelectMode>(vec::kMode) == SelectMode::ReuseMask) break;
       [[fallthrough]];

@@ -61,6 +61,7 @@ class Run {
   RawAccess raw;
   std::vector<UbArray> ub_arrays;
   std::optional<Instruction> latest_extreme;  ///< WholeReduceMax or WholeReduceMin.
+  bool has_compared = false;                  ///< Into the compare register.
   const void* last_seen = nullptr;            ///< The return address of its latest call or basic block.
 
  private:
