@@ -34,6 +34,7 @@ jumar_spell(jumar/op/slog.h
   slog toolchain/slog dlog_pub alog_pub base/err_msg common/util/error_manager/error_manager UNDER experiment/metadef)
 jumar_spell(jumar/op/log.h log/log UNDER op_common)
 jumar_spell(jumar/op/log.h opdev/op_log UNDER aclnn)
+jumar_spell(tiling/platform/platform_ascendc.h opdev/platform UNDER aclnn)
 jumar_spell(jumar/op/utilities.h
   util/const_util util/math_util util/opbase_export util/platform_util util/shape_util tiling_base_util
   infershape_broadcast_util infershape_elewise_util

@@ -39,7 +39,7 @@ std::string TypeUtils::DataTypeToSerialString(DataType type) {
   return "UNDEFINED";
 }
 
-std::string TypeUtils::FormatToSerialString(Format format) {
+const char* GetFormatName(Format format) {
 #define JUMAR_FORMAT(name, code) \
   if (format == FORMAT_##name) return #name;
   JUMAR_FORMATS(JUMAR_FORMAT)
@@ -47,6 +47,7 @@ std::string TypeUtils::FormatToSerialString(Format format) {
   return "RESERVED";
 }
 
+std::string TypeUtils::FormatToSerialString(Format format) { return GetFormatName(format); }
 AscendString TypeUtils::DataTypeToAscendString(DataType type) { return DataTypeToSerialString(type).c_str(); }
 AscendString TypeUtils::FormatToAscendString(Format format) { return FormatToSerialString(format).c_str(); }
 

@@ -5,15 +5,6 @@
 #include "support/text.h"
 
 namespace Ops::Base {
-namespace {
-
-template <typename T>
-bool append_values(const gert::Tensor& tensor, gert::Shape& values) {
-  for (int64_t i = 0; i < tensor.GetShapeSize(); ++i) values.AppendDim(static_cast<int64_t>(tensor.GetData<T>()[i]));
-  return true;
-}
-
-}  // namespace
 
 std::string ToString(ge::DataType type) { return ge::TypeUtils::DataTypeToSerialString(type); }
 std::string ToString(ge::Format format) { return ge::TypeUtils::FormatToSerialString(format); }
@@ -102,15 +93,25 @@ ge::graphStatus reduce_shape(const gert::Shape& input, const std::vector<int64_t
   return ge::GRAPH_SUCCESS;
 }
 
+ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context) {
+  const bool* keep = context->GetAttrs()->GetBool(0);
+  gert::Shape axes;
+  if (keep == nullptr || !GetConstIntToShape(context, 1, axes)) {
+    jumar::op::log(DLOG_ERROR, "", 0, "InferShape4Reduce needs the axes as input 1, and keep_dims as attribute 0");
+    return ge::GRAPH_FAILED;
+  }
+  return reduce_shape(*context->GetInputShape(0), {&axes[0], &axes[0] + axes.GetDimNum()}, *keep,
+                      *context->GetOutputShape(0));
+}
+
 bool GetConstIntToShape(const gert::ExtendedKernelContext* context, int64_t index, gert::Shape& values) {
   const gert::Tensor* tensor = context->GetInputTensor(index);
   if (tensor == nullptr || tensor->GetAddr() == nullptr) return false;
-  values.SetScalar();
   switch (tensor->GetDataType()) {
-    case ge::DT_INT32: return append_values<int32_t>(*tensor, values);
-    case ge::DT_UINT32: return append_values<uint32_t>(*tensor, values);
-    case ge::DT_INT64: return append_values<int64_t>(*tensor, values);
-    case ge::DT_UINT64: return append_values<uint64_t>(*tensor, values);
+    case ge::DT_INT32: GetValueToShape<int32_t>(tensor, values); return true;
+    case ge::DT_UINT32: GetValueToShape<uint32_t>(tensor, values); return true;
+    case ge::DT_INT64: GetValueToShape<int64_t>(tensor, values); return true;
+    case ge::DT_UINT64: GetValueToShape<uint64_t>(tensor, values); return true;
     default: return false;
   }
 }

@@ -15,5 +15,7 @@ template <typename T>
 ge::graphStatus ReduceDimsWithoutKeepDims(const gert::Shape* input, const T* axes, int32_t count, gert::Shape* output) {
   return reduce_shape(*input, {axes, axes + count}, false, *output);
 }
+/// Input 1 holds the axes, and attribute 0 says whether they are kept.
+ge::graphStatus InferShape4Reduce(gert::InferShapeContext* context);
 
 }  // namespace Ops::Base

@@ -37,6 +37,7 @@ enum Format { JUMAR_FORMATS(JUMAR_FORMAT) FORMAT_MAX = 0xff };
 
 int GetSizeByDataType(DataType type);
 int64_t GetSizeInBytes(int64_t count, DataType type);
+const char* GetFormatName(Format format);
 inline int32_t GetPrimaryFormat(int32_t format) { return format & 0xff; }
 
 class AscendString {

@@ -61,6 +61,11 @@ ge::graphStatus InferShape4Broadcast(gert::InferShapeContext* context, size_t in
 ge::graphStatus InferShape4Elewise(gert::InferShapeContext* context);
 
 /// The values of an integer input, as the extents of a shape.
+template <typename T>
+void GetValueToShape(const gert::Tensor* tensor, gert::Shape& values) {
+  values.SetScalar();
+  for (int64_t i = 0; i < tensor->GetShapeSize(); ++i) values.AppendDim(static_cast<int64_t>(tensor->GetData<T>()[i]));
+}
 bool GetConstIntToShape(const gert::ExtendedKernelContext* context, int64_t index, gert::Shape& values);
 template <typename T>
 bool GetConstInt(const gert::ExtendedKernelContext* context, int64_t index, T& value) {

@@ -16,7 +16,9 @@ _SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc")
 # arch22 and arch32 are two names of the A2 and A3; `apt` and `regbase` mark code for the Ascend 950.
 _FOR_OTHER_CHIPS = re.compile(r"(?:^|[/_])(?:arch(?!22|32)\d\d|apt|regbase)(?:$|[/_.])")
 # The aclnn layer calls operators, and is no part of one.
-_CALLS_OPERATORS = re.compile(r"^\s*#\s*include\s*[\"<](?:aclnn_kernels/|(?:aclnn/)?opdev/(?!op_log))", re.MULTILINE)
+_CALLS_OPERATORS = re.compile(
+    r"^\s*#\s*include\s*[\"<](?:aclnn_kernels/|(?:aclnn/)?opdev/(?!op_log|platform))", re.MULTILINE
+)
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*")', re.DOTALL)
 _SHARED_FOLDERS = ("common", "include", "inc", "utils", "libs")
 _MOST_LEVELS = 7
