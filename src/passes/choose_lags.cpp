@@ -321,9 +321,7 @@ class Pipeliner {
       const auto* instr = stmt.as<Instr>();
       has_state |= instr != nullptr && instr->operands.empty() && instr->op != Op::PipeBarrier;
     });
-    const bool is_wanted = loop.kind == LoopKind::Pipelined || !kernel_.switches.contains(Switch::SingleBuffer);
-    return is_wanted && loop.stages != 1 && !has_state && !loop.body.empty() && is_stable(kernel_, loop.begin) &&
-           is_stable(kernel_, loop.end);
+    return !has_state && may_be_staged(kernel_, loop);
   }
 
   std::set<BufferId> fresh_workspaces(const For& loop) const {

@@ -2,7 +2,7 @@
 /// settled once, and is then one step of the body around it. docs/scheduling.md explains the method.
 #include <algorithm>
 
-#include "ir/walk.h"
+#include "passes/analysis/uses.h"
 #include "passes/ordering/placement.h"
 #include "passes/ordering/touches.h"
 #include "passes/passes.h"
@@ -165,12 +165,11 @@ class BodyEditor {
         append(out, std::move(*part));
     };
     for (Stmt& stmt : block) {
-      const bool is_implied = std::binary_search(body.implied.begin(), body.implied.end(), gap);
       pass_gap();
       if (stmt.as<If>() != nullptr) {
         for (Block* arm : blocks_of(stmt)) write_back(*arm, gap);
       }
-      if (!is_implied) out.push_back(std::move(stmt));
+      out.push_back(std::move(stmt));
     }
     pass_gap();
     block = std::move(out);
@@ -190,7 +189,11 @@ void insert_sync(Kernel& kernel, Context& context) {
   for (Stmt& stmt : kernel.body) {
     OnCore& side = *stmt.as<OnCore>();
     Symbolic symbolic(kernel, bounds);
-    const Core core{kernel, context.options, side.core, symbolic};
+    Core core{kernel, context.options, side.core, symbolic};
+    if (kernel.body.size() > 1 && core.is_automatic()) {
+      core.written_by_others = written_in(kernel, kernel.body[&stmt == kernel.body.data() ? 1 : 0].as<OnCore>()->body);
+      std::erase_if(core.written_by_others, [&](BufferId buffer) { return kernel.mem(buffer) != Mem::GM; });
+    }
     Families families;
     Cursor cursor;
     BodyEditor(core, families, cursor).synchronise(side.body);

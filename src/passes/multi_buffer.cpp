@@ -95,14 +95,16 @@ class LifeScanner {
 
 bool is_loop(const Frame* frame) { return frame->stmt->as<For>() != nullptr || frame->stmt->as<While>() != nullptr; }
 
+/// Of the stage that these blocks, which start directly inside a loop, lie in.
+int lag_of(std::span<const Frame* const> frames) {
+  const Lagged* stage = frames.empty() ? nullptr : frames[0]->stmt->as<Lagged>();
+  return stage != nullptr ? stage->trips : 0;
+}
+
 /// By how many trips the last use of a value lags behind the first.
 int lag_within(const Life& life) {
-  const auto lag_at = [&](const Position& position) {
-    const size_t depth = life.home().size();
-    const Lagged* stage = depth < position.frames.size() ? position.frames[depth]->stmt->as<Lagged>() : nullptr;
-    return stage != nullptr ? stage->trips : 0;
-  };
-  return lag_at(life.last) - lag_at(life.first);
+  const size_t depth = life.home().size();
+  return lag_of(std::span(life.last.frames).subspan(depth)) - lag_of(std::span(life.first.frames).subspan(depth));
 }
 
 class MultiBufferer {
@@ -191,7 +193,8 @@ class MultiBufferer {
     if (!is_pipelined && kernel_.switches.contains(Switch::SingleBuffer)) return 1;
     // One for each pipe that works on it.
     const int usual = std::max(static_cast<int>((life.pipes - Pipes{Pipe::S}).size()), 2);
-    if (!is_pipelined || innermost->stages == 0) return usual;
+    // Where stages lag, their number says how far the cores may drift apart, and nothing about pipes.
+    if (!is_pipelined || innermost->stages == 0 || innermost->body.back().as<Lagged>() != nullptr) return usual;
     return buffer.mem == Mem::UB || buffer.mem == Mem::L1 ? innermost->stages : std::min(innermost->stages, 2);
   }
 
@@ -312,7 +315,11 @@ class MultiBufferer {
       int64_t count = frame != nullptr ? number({first, end}, depth + 1, versions) : 1;
       if (const For* loop = frame != nullptr ? frame->stmt->as<For>() : nullptr) {
         const std::optional<Expr> trip = trip_count(*loop);
-        for (auto life = first; life != end && trip; ++life) (*life)->turn.add(*trip, count);
+        for (auto life = first; life != end && trip && count > 0; ++life) {
+          (*life)->turn.add(*trip, count);
+          // A stage that lags takes its turns among those of a later trip.
+          (*life)->turn.constant += count * lag_of((*life)->home().subspan(depth + 1));
+        }
         count *= std::max<int64_t>(bounds_.simplify(loop->end - loop->begin).as_int().value_or(0), 0) % versions;
       }
       for (auto life = first; life != end; ++life) (*life)->turn.constant += start;
@@ -338,7 +345,8 @@ class MultiBufferer {
     number(ring.lives, 0, ring.versions);
     for (Life* life : ring.lives) {
       life->turn.constant %= ring.versions;
-      moves_[life->buffer] = {id, bounds_.simplify(life->turn.to_expr() % ring.versions), stride};
+      // Left as a remainder even where the turn is small, since that is how `insert_sync` knows a version.
+      moves_[life->buffer] = {id, ring.versions > 1 ? life->turn.to_expr() % ring.versions : Expr(0), stride};
     }
   }
 

@@ -29,7 +29,9 @@ struct Span {
 struct Occurrence {
   const Stmt* stmt;
   int position;
-  int depth;                 ///< In loops.
+  int depth;  ///< In loops.
+  const Block* block;
+  Span loop;                 ///< Of the innermost loop that holds it.
   Span outermost;            ///< Of the statement at the top level that holds it.
   bool is_adjacent = false;  ///< One of a set and its wait with nothing between them.
 
@@ -44,7 +46,9 @@ struct Family {
   int id = 0;
   int width = 0;  ///< How many ids it has been given.
 
-  Span span() const { return {all.front().position, all.back().position}; }
+  Span span() const {
+    return !is_carried() && is_staggered() ? all[0].loop : Span{all.front().position, all.back().position};
+  }
   bool is_carried() const { return all.size() > 2; }
   int depth() const {
     return std::max_element(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.depth < b.depth; })
@@ -57,7 +61,14 @@ struct Family {
            all.begin();
   }
   /// Whether sets and waits take turns, so that one id could serve all versions.
-  bool alternates() const { return !is_carried() || all[primes()].is_wait(); }
+  bool alternates() const { return !is_staggered() && (!is_carried() || all[primes()].is_wait()); }
+  /// Whether it passes between the stages of a pipeline, which work on different versions.
+  bool is_staggered() const {
+    for (size_t i = primes(); i + 1 + primes() < all.size(); i += 2) {
+      if (all[i].block != all[i + 1].block) return true;
+    }
+    return false;
+  }
 };
 
 /// When each id of one pair of pipes is in use.
@@ -173,7 +184,8 @@ class Channel {
       family.width = id ? width : 0;
       return id.has_value();
     };
-    if (!(family.is_carried() && take(family.versions)) && family.alternates()) take(1);
+    const bool wants_all = family.is_carried() || family.is_staggered();
+    if (!(wants_all && take(family.versions)) && family.alternates()) take(1);
   }
 
   /// A set and a wait within one trip need just one id, but the setting pipe may be a version ahead.
@@ -240,11 +252,14 @@ void find_flags(const Block& block, int depth, bool is_top, int& position, std::
                                    found.back().stmt == &stmt - 1 && !found.back().is_wait() &&
                                    found.back().flag().fields == flag->fields;
       if (follows_its_set) found.back().is_adjacent = true;
-      found.push_back({&stmt, start, depth, {}, follows_its_set});
+      found.push_back({&stmt, start, depth, &block, {}, {}, follows_its_set});
     }
     for (const Block* inner : blocks_of(stmt))
       find_flags(*inner, depth + (stmt.as<If>() == nullptr ? 1 : 0), false, position, found);
-    for (size_t i = before; is_top && i < found.size(); ++i) found[i].outermost = {start, position};
+    for (size_t i = before; i < found.size(); ++i) {
+      if (is_top) found[i].outermost = {start, position};
+      if (stmt.as<If>() == nullptr && found[i].depth == depth + 1) found[i].loop = {start, position};
+    }
   }
 }
 

@@ -83,6 +83,10 @@ void flatten(ir::Kernel& kernel, Context& context);
 /// room, and to those whose value a lagged stage needs. The lives in a pool take turns in them.
 void multi_buffer(ir::Kernel& kernel, Context& context);
 
+/// With Switch::AutoSync, lets all of a loop's work lag one trip behind its loads, where those have a version to spare
+/// and the scalar unit would otherwise be late in issuing them.
+void prefetch(ir::Kernel& kernel, Context& context);
+
 /// Makes a loop with lagged stages longer by the lag, with each stage under a guard and working on its own trip.
 void skew_stages(ir::Kernel& kernel, Context& context);
 

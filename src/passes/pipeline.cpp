@@ -55,7 +55,8 @@ std::vector<Options> attempts(const ir::Kernel& kernel, Options options) {
   const auto add = [&](int64_t least_scratch) {
     for (Options next = options; next.scratch_bytes >= least_scratch; next.scratch_bytes /= 4) all.push_back(next);
   };
-  const bool may_lag = multiplies(kernel) && kernel.switches.contains(ir::Switch::AutoSync);
+  const bool may_lag = kernel.switches.contains(ir::Switch::AutoSync);
+  if (!multiplies(kernel)) options.max_lag = std::min(options.max_lag, 1);  // only behind its own loads
   for (; may_lag && options.max_lag > 0; options.max_lag = options.max_lag > 1 ? 1 : 0) add(options.scratch_bytes / 4);
   options.max_lag = 0;
   add(kRepeatBytes);

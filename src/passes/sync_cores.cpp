@@ -32,7 +32,6 @@ struct Signal {
   std::pair<int, int> lags;     ///< Of the set and of the wait.
   std::pair<int, int> between;  ///< The stretch of the text in which it may be set and not yet waited for.
   SourceLoc loc;
-  bool covers_loads = false;  ///< MTE2 is to finish too.
   int id = -1;
 };
 
@@ -176,15 +175,11 @@ class BlockSynchroniser {
     const Pipe pipe = at(earlier).access.pipe;
     const SignalIds candidates = signals_between(earlier, later, distance);
     // The scalar unit cannot signal, but it is done with an access before it issues anything to another pipe.
-    const auto serves = [&](size_t id) {
-      return pipe == Pipe::S || pipe == signals_[id].pipe || (pipe == Pipe::MTE2 && signals_[id].covers_loads);
-    };
+    // And with Switch::AutoSync, `insert_sync` makes any set follow the loads before it.
+    const bool any_serves = pipe == Pipe::S || (pipe == Pipe::MTE2 && kernel_.switches.contains(Switch::AutoSync));
+    const auto serves = [&](size_t id) { return any_serves || pipe == signals_[id].pipe; };
     if (std::ranges::any_of(candidates, serves)) return;
-    // What a core stores it has made from its loads, so waiting for them too is free. But it could hide a script's
-    // race.
-    if (pipe == Pipe::MTE2 && !candidates.empty() && kernel_.switches.contains(Switch::AutoSync)) {
-      signals_[candidates.front()].covers_loads = true;
-    } else if (distance == 0 || counts_trips()) {
+    if (distance == 0 || counts_trips()) {
       add_signal(earlier, later.item, distance);
     } else {
       add_signal(earlier, items_.size() - 1, 0);
@@ -334,10 +329,9 @@ class SignalWriter {
  public:
   SignalWriter(const Kernel& kernel, const std::vector<Signal>& signals) {
     for (const Signal& signal : signals) {
-      Block set = signal.covers_loads ? make_handshake(Pipe::MTE2, signal.pipe, signal.loc) : Block();
       const Fields fields = {
           {cross::kId, signal.id}, {cross::kPipe, choice(signal.pipe)}, {cross::kMode, choice(CrossCoreMode::Block)}};
-      set.push_back({make_instr(Op::CrossCoreSetFlag, {}, fields), signal.loc});
+      Block set = {{make_instr(Op::CrossCoreSetFlag, {}, fields), signal.loc}};
       Block wait = {{make_instr(Op::CrossCoreWaitFlag, {}, {{cross::kId, signal.id}}), signal.loc}};
       if (signal.distance > 0) {
         // The first trips have nothing to wait for, and the last none to signal.

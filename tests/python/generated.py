@@ -3,6 +3,7 @@
 JUMAR_SEEDS=1000:3000 runs every property test on those seeds instead of its usual few.
 """
 
+import itertools
 import linecache
 import os
 import textwrap
@@ -20,13 +21,38 @@ DIALECTS = ("ascendc", "expert", "developer")
 FLOATS = ("float16", "float32", "bfloat16")
 INTEGERS = ("int8", "uint8", "int16", "int32", "int64")
 DTYPES = (*FLOATS, *INTEGERS, "bool")
-AUTO_SYNC = tilelang.PassConfigKey.TL_ASCEND_AUTO_SYNC
-AUTOMATIC = {key: True for key in tilelang.PassConfigKey if key.name.startswith("TL_ASCEND_")}
+KEY = tilelang.PassConfigKey
+SWITCHES = {  # by whether the dialect is Ascend C: each with its key, and the value that turns it on
+    True: {
+        "sync": (KEY.TL_ASCEND_AUTO_SYNC, True),
+        "planning": (KEY.TL_ASCEND_MEMORY_PLANNING, True),
+        "split": (KEY.TL_ASCEND_AUTO_CV_COMBINE, True),
+        "cross_sync": (KEY.TL_ASCEND_AUTO_CV_SYNC, True),
+    },
+    False: {
+        "sync": (KEY.NPUIR_DISABLE_HIVM_AUTO_INJECT_SYNC, False),
+        "versions": (KEY.NPUIR_ENABLE_AUTO_MULTI_BUFFER, True),
+    },
+}
 
 
 def seeds(count):
     first, _, last = os.environ.get("JUMAR_SEEDS", f"0:{count}").partition(":")
     return pytest.mark.parametrize("seed", range(int(first), int(last or int(first) + 1)))
+
+
+def every_setting(dialects):
+    """Each dialect with each set of its switches turned off."""
+    return [
+        pytest.param(dialect, frozenset(off), id="-".join([dialect, *(f"no_{name}" for name in off)]))
+        for dialect in dialects
+        for count in range(len(SWITCHES[dialect == "ascendc"]) + 1)
+        for off in itertools.combinations(SWITCHES[dialect == "ascendc"], count)
+    ]
+
+
+def barrier_all(dialect):
+    return "T.barrier_all()" if dialect == "ascendc" else 'T.pipe_barrier("PIPE_ALL")'
 
 
 def name_of(dtype):
@@ -63,8 +89,8 @@ class Kernel:
     blocks: str | int = 1
     shapes: dict = field(default_factory=dict)  # of the tensors whose shape is written with the symbols M, N and K
     threads: int = 1  # this and the next concern only the Ascend C dialect
-    auto_sync: bool = True
-    workspaces: dict = field(default_factory=dict)  # in that dialect too; tensors that give only a shape and a dtype
+    workspaces: dict = field(default_factory=dict)  # tensors that give only a shape and a dtype
+    off: frozenset = frozenset()  # names among SWITCHES
 
     def source(self):
         params = (
@@ -85,12 +111,13 @@ class Kernel:
         linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
         names = {"T": T, **{name: T.symbolic(name) for name in "MNK"}}
         exec(compile(source, file, "exec"), names)
+        switches = SWITCHES[self.dialect == "ascendc"].items()
+        configs = {key: on != (name in self.off) for name, (key, on) in switches}
         if self.dialect == "ascendc":
-            configs = AUTOMATIC | {AUTO_SYNC: self.auto_sync}
             last = list(range(-len(self.workspaces), 0))
             return tilelang.compile(names["main"], workspace_idx=last, pass_configs=configs)
         with mock.patch.dict(os.environ, TILELANG_ASCEND_MODE=self.dialect):
-            return tilelang.compile(names["main"], target="npuir")
+            return tilelang.compile(names["main"], target="npuir", pass_configs=configs)
 
     def run(self, **options):
         """The arguments after a launch that reported nothing but `portability`."""

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 
 from eager_language import COMPARISONS, ROUNDINGS, EagerLanguage
-from generated import DTYPES, FLOATS, INTEGERS, Kernel, alloc, any_numbers, name_of, size_of, whole_numbers
+from generated import DTYPES, FLOATS, INTEGERS, Kernel, alloc, any_numbers, barrier_all, name_of, size_of, whole_numbers
 
 LANES = (1, 2, 3, 5, 8, 13, 16, 24, 31, 32, 33, 48, 64, 65, 100, 128, 130, 256, 300)
 ROWS = (1, 2, 3, 4, 7, 8, 9, 16, 17)
@@ -46,11 +46,11 @@ def indented(lines):
 class Program:
     """Buffers, and steps on them. `t3` is in UB, starts as the tensor `T3` and ends in `R_t3`; `g3` is in GM."""
 
-    def __init__(self, rng, dialect, *, large=False, manual=False, threads=1):
+    def __init__(self, rng, dialect, *, large=False, off=frozenset(), threads=1):
         self.rng = rng
         self.dialect = dialect
         self.large = large
-        self.manual = manual  # the script has barriers of its own, and the compiler orders only what it added
+        self.off = off  # without "sync" the script has barriers, and the compiler orders only what it added
         self.threads = threads
         self.buffers = {}
         self.scalars = {}
@@ -144,7 +144,7 @@ class Program:
         self.reserved = outer
 
     def barrier(self):
-        return [("T.barrier_all()", "pass")] * self.manual
+        return [(barrier_all(self.dialect), "pass")] * ("sync" in self.off)
 
     def statement(self, kinds, depth=0):
         if depth >= 2 or self.chance(0.75):
@@ -197,7 +197,7 @@ class Program:
         inputs = {name.upper() if name in tiles else name: x for name, x in buffers.items()}
         outputs = {f"R_{name}": x.new_zeros(x.shape) for name, x in tiles.items()}
         kernel = Kernel(self.dialect, "\n".join(lines), inputs | outputs | scalars, threads=self.threads)
-        kernel.auto_sync = not self.manual
+        kernel.off = self.off
         return kernel, {f"R_{name}" if name in tiles else name: x for name, x in state.items()}
 
     def check(self, **options):

@@ -60,7 +60,7 @@ def test_a_parallel_loop_orders_its_own_statements_among_manual_flags(strict):
             a[i] = a[i] + 1
             for k in T.serial(2):
                 A[i] = A[i] + a[i]"""
-    Kernel("ascendc", body, {"A": counting(64)}, auto_sync=False).check({"A": counting(64) + 4}, strict=strict)
+    Kernel("ascendc", body, {"A": counting(64)}, off={"sync"}).check({"A": counting(64) + 4}, strict=strict)
 
 
 def test_halving_may_cut_a_whole_source_within_a_block():

@@ -1,10 +1,11 @@
 """Loops that the compiler pipelines, within a core and between cores, give the values of serial ones."""
 
+import itertools
 import random
 
 import pytest
 import torch
-from generated import DIALECTS, Kernel, seeds, whole_numbers
+from generated import DIALECTS, Kernel, alloc, every_setting, seeds, whole_numbers
 
 SIDE, TILES = 32, 6
 TILE = f"({SIDE}, {SIDE})"
@@ -14,8 +15,10 @@ ELEMENTS = f"for i, j in T.Parallel{TILE}:"
 class Program:
     """Tiles that pass between the cores in nested loops, written once as a kernel and once as serial PyTorch."""
 
-    def __init__(self, rng, dialect):
+    def __init__(self, rng, dialect, off):
         self.rng, self.is_ascendc = rng, dialect == "ascendc"
+        self.has_slots = self.is_ascendc and not off & {"split", "cross_sync"}
+        self.has_barriers = "sync" in off
         self.kernel, self.model, self.indices = [], [], []
         self.defined, self.stores = set(), 0
         self.gemm = "T.gemm_v0(a, b, {}, init={})" if self.is_ascendc else "T.gemm(a, b, {}, initC={})"
@@ -36,6 +39,9 @@ class Program:
         margin = "    " * len(self.indices)
         self.kernel += [margin + line for line in kernel.split("\n")]
         self.model.append(margin + (model or "pass"))
+        if self.has_barriers and model and not model.endswith(":"):
+            for scope in "CV":
+                self.write(f'with T.Scope("{scope}"):\n    T.barrier_all()')
 
     def index(self):
         return " + ".join([*(index for index in self.indices if index), "cid"])
@@ -85,7 +91,7 @@ class Program:
         old = self.source("c") if self.rng.random() < 0.2 else None
         c = old or self.target("c0", "c1")
         self.write(self.gemm.format(c, not old), f"{c} = a.float() @ b.float()" + f" + {c}" * bool(old))
-        if self.is_ascendc and self.rng.random() < 0.5:
+        if self.has_slots and self.rng.random() < 0.5:
             self.copy(c, self.target("Slot0", "Slot1", "Slot2"))
             if self.rng.random() < 0.8:
                 self.receive()
@@ -122,9 +128,9 @@ class Program:
         self.block(test, test, None, 4)
 
 
-def pipeline(seed):
-    rng, dialect = random.Random(seed), DIALECTS[seed % 3 // 2 * 2]
-    program, blocks = Program(rng, dialect), rng.randint(1, 2)
+def pipeline(seed, dialect, off=frozenset()):
+    rng = random.Random(seed)
+    program, blocks = Program(rng, dialect, off), rng.randint(1, 2)
     arguments = {
         "X": whole_numbers(rng, (TILES, SIDE, SIDE), "float32"),
         "W": whole_numbers(rng, (TILES, SIDE, SIDE), "float16", -1, 1),
@@ -134,15 +140,54 @@ def pipeline(seed):
     answer = arguments["Y"].clone()
     for cid in range(blocks):
         exec("\n".join(program.model), arguments | {"Y": answer, "cid": cid})
-    slots = {f"Slot{i}": torch.empty(blocks, SIDE, SIDE) for i in range(3 * program.is_ascendc)}
+    slots = {f"Slot{i}": torch.empty(blocks, SIDE, SIDE) for i in range(3 * program.has_slots)}
     body = "\n".join(program.kernel)
-    return Kernel(dialect, body, arguments, blocks, threads=rng.choice([1, 2]), workspaces=slots), {"Y": answer}
+    kernel = Kernel(dialect, body, arguments, blocks, threads=rng.choice([1, 2]), workspaces=slots, off=off)
+    return kernel, {"Y": answer}
 
 
 @seeds(45)
 def test_tiles_that_pass_between_the_cores(seed):
-    kernel, answer = pipeline(seed)
+    kernel, answer = pipeline(seed, DIALECTS[seed % 3 // 2 * 2])
     kernel.check(answer)
+
+
+@seeds(2)
+@pytest.mark.parametrize(("dialect", "off"), [*every_setting(["ascendc"]), ("developer", frozenset({"versions"}))])
+def test_every_switch_on_and_off(seed, dialect, off):
+    kernel, answer = pipeline(f"{seed} {sorted(off)}", dialect, off)
+    kernel.check(answer)
+
+
+@seeds(40)
+def test_loads_that_start_a_trip_early(seed):
+    """The scalar read makes that worth while. Some loops load what an earlier trip stored, and so have to wait."""
+    rng, dialect = random.Random(seed), DIALECTS[seed % 3]
+    trips, begin, lead, skipped = rng.randint(0, 6), rng.choice(["0", "1", "cid"]), rng.randrange(3), rng.randrange(5)
+    source, result = rng.choice(["X", "X", "Y"]), rng.choice("xy")
+    body = f"""
+        x = {alloc(dialect)}((64,), "float32")
+        w = {alloc(dialect)}((64,), "float32")
+        y = {alloc(dialect)}((64,), "float32")
+        for r in T.serial(2):
+            for t in T.Pipelined({begin}, {rng.choice([trips, "n"])}, num_stages={rng.randint(0, 4)}):
+                row = t + r
+                if {"row % 3 != " + str(skipped) if skipped < 3 else True}:
+                    T.copy({source}[cid, row, :], x)
+                    T.copy(X[cid, {rng.choice(["row + 1", "Order[row]"])}, :], w)
+                    first = x[0]
+                    for i in T.Parallel(64):
+                        {result}[i] = x[i] + w[i] - first
+                    T.copy({result}, Y[cid, row + {lead}, :])"""
+    x, y = (whole_numbers(rng, (2, 10, 64), "float32") for _ in range(2))
+    answer = y.clone()
+    for cid, r in itertools.product(range(2), repeat=2):
+        for row in range(eval(begin) + r, trips + r):
+            loaded = (x if source == "X" else answer)[cid, row]
+            if row % 3 != skipped:
+                answer[cid, row + lead] = loaded + x[cid, row + 1] - loaded[0]
+    arguments = {"X": x, "Y": y, "Order": torch.arange(1, 11, dtype=torch.int32), "n": trips}
+    Kernel(dialect, body, arguments, 2).check({"Y": answer})
 
 
 @pytest.mark.parametrize("stages", [0, 1, 2, 3, 4, 8])
@@ -185,4 +230,4 @@ def test_every_trip_count(dialect, stages):
 
 
 def test_both_doors_give_the_same_bits():
-    pipeline(1)[0].check_both_doors()
+    pipeline(1, "ascendc")[0].check_both_doors()

@@ -2,7 +2,8 @@
 
 import random
 
-from generated import DIALECTS, seeds
+import pytest
+from generated import DIALECTS, every_setting, seeds
 from random_programs import Program, parallel_loop, tile_operations
 
 
@@ -27,9 +28,11 @@ def test_tiles_beyond_the_limits_on_scratch_and_repeats(seed):
     program_for(seed, 2, large=True).check(strict=seed % 4 == 0)
 
 
-@seeds(20)
-def test_manual_barriers_suffice(seed):
-    program_for(seed, 3, "ascendc", manual=True).check(strict=seed % 4 == 0)
+@seeds(3)
+@pytest.mark.parametrize(("dialect", "off"), every_setting(DIALECTS))
+def test_every_switch_on_and_off(seed, dialect, off):
+    seed = f"{seed} {dialect} {sorted(off)}"
+    program_for(seed, 3, dialect, off=off).check(strict=random.Random(seed).random() < 0.25)
 
 
 @seeds(20)

@@ -105,16 +105,20 @@ class Instructions:
     def loop(self, depth):
         i = self.name("i")
         self.counters.append(i)
-        head = [
-            f"for {i} in {self.rng.choice(['0', '0', '1', '%n1'])}..{self.rng.choice([*'1256', '%n0', '%n3 + 2'])} {{"
-        ]
-        tail = ["}"]
+        begin, end = self.rng.choice(["0", "0", "1", "%n1"]), self.rng.choice([*"12356", "%n0", "%n3 + 2"])
+        head, tail = [f"for {i} in {begin}..{end} {{"], ["}"]
         if self.chance(0.1):
             head, tail = [f"var {i} = 0", f"while {i} < {self.rng.randint(0, 4)} {{"], [f"{i} = {i} + 1", "}"]
-        if self.chance(0.25):  # two stages, the second some trips behind
+        if self.chance(0.35):  # two stages, the second some trips behind, and now and then on other trips
             lag, count = self.rng.randint(1, 2), self.rng.randint(2, 4)
-            body = [f"if {i} < 4 {{", *self.block(depth + 2, f"{i} % {count}"), "}"]
-            body += [f"if {i} >= {lag} {{", *self.block(depth + 2, f"({i} - {lag}) % {count}"), "}"]
+            turn = self.rng.choice([i, f"{i} + {self.counters[0]}"] if len(self.counters) > 1 else [i])
+            last = self.rng.choice([*[f"{end} - {lag}"] * 4, "4", f"{end} - 1"])
+            body = [f"if {i} < {last} {{", *self.block(depth + 2, f"({turn}) % {count}"), "}"]
+            body += [
+                f"if {i} >= {begin} + {lag} {{",
+                *self.block(depth + 2, f"({turn} - {lag} + {count}) % {count}"),
+                "}",
+            ]
         else:
             slot = self.name("slot")
             body = [f"let {slot} = {self.new_slot()}", *self.block(depth + 1, slot)]

@@ -57,6 +57,12 @@ int64_t most_trips(const Bounds& bounds, const For& loop) {
   return std::clamp<int64_t>(bounds.range(loop.end - loop.begin).max, 0, INT_MAX);
 }
 
+bool may_be_staged(const Kernel& kernel, const For& loop) {
+  const bool is_wanted = loop.kind == LoopKind::Pipelined || !kernel.switches.contains(Switch::SingleBuffer);
+  return is_wanted && loop.stages != 1 && !loop.body.empty() && is_stable(kernel, loop.begin) &&
+         is_stable(kernel, loop.end);
+}
+
 GlobalOverlap::GlobalOverlap(const Kernel& kernel) : kernel_(kernel), bounds_(kernel) {
   bind(kernel.subblock_var, INT_MAX);
   scan(kernel.body, 1);

@@ -67,4 +67,7 @@ class GlobalOverlap {
 /// The most trips that a loop can make.
 int64_t most_trips(const Bounds& bounds, const ir::For& loop);
 
+/// Whether the script lets a loop be cut into stages, and its bounds mean the same in each.
+bool may_be_staged(const ir::Kernel& kernel, const ir::For& loop);
+
 }  // namespace jumar::passes

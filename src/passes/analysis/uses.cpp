@@ -37,6 +37,14 @@ bool writes(const Kernel& kernel, const Stmt& stmt, BufferId root) {
   return has_access(kernel, stmt, root, Access::Read);
 }
 
+std::set<BufferId> written_in(const Kernel& kernel, const Block& block) {
+  std::set<BufferId> written;
+  for_each_reference_in(block, [&](const Stmt&, const Reference& r) {
+    if (r.access != Access::Read) written.insert(kernel.root(r.buffer));
+  });
+  return written;
+}
+
 Tile* as_tile(Stmt& stmt, TileKind kind) {
   Tile* tile = stmt.as<Tile>();
   return tile != nullptr && tile->kind == kind ? tile : nullptr;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "ir/kernel.h"
 #include "ir/walk.h"
@@ -17,6 +18,7 @@ void for_each_reference_in(const ir::Block& block, const ReferenceAction& action
 bool touches(const ir::Kernel& kernel, const ir::Stmt& stmt, ir::BufferId root);
 bool reads(const ir::Kernel& kernel, const ir::Stmt& stmt, ir::BufferId root);
 bool writes(const ir::Kernel& kernel, const ir::Stmt& stmt, ir::BufferId root);
+std::set<ir::BufferId> written_in(const ir::Kernel& kernel, const ir::Block& block);
 
 /// The statement as a Tile of this kind, or null.
 ir::Tile* as_tile(ir::Stmt& stmt, ir::TileKind kind);

@@ -21,9 +21,10 @@ Instr make_instr(Op op, std::vector<Element> operands, const Fields& fields) {
   return instr;
 }
 
-Block make_handshake(Pipe from, Pipe to, SourceLoc loc) {
+void Writer::handshake(Pipe from, Pipe to) {
   const Fields fields = {{flag::kFrom, choice(from)}, {flag::kTo, choice(to)}, {flag::kId, kProvisionalFlag}};
-  return {{make_instr(Op::SetFlag, {}, fields), loc}, {make_instr(Op::WaitFlag, {}, fields), loc}};
+  emit(make_instr(Op::SetFlag, {}, fields));
+  emit(make_instr(Op::WaitFlag, {}, fields));
 }
 
 void Writer::append(Block block) { std::move(block.begin(), block.end(), std::back_inserter(*out_)); }

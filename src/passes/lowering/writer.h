@@ -20,8 +20,6 @@ using Fields = std::vector<std::pair<int, ir::Expr>>;
 inline constexpr int64_t kProvisionalFlag = -1;
 
 ir::Instr make_instr(Op op, std::vector<ir::Element> operands, const Fields& fields = {});
-/// A set and its wait: later work on `to` starts after earlier work on `from` is done.
-ir::Block make_handshake(Pipe from, Pipe to, SourceLoc loc);
 
 template <typename Enum>
 ir::Expr choice(Enum value) {
@@ -76,7 +74,8 @@ class Writer {
   ir::Region scratch_tile(std::string name, DType dtype, const Exprs& shape);
 
   void instr(Op op, std::vector<ir::Element> operands, const Fields& fields = {});
-  void handshake(Pipe from, Pipe to) { append(make_handshake(from, to, loc)); }
+  /// A set and its wait: later work on `to` starts after earlier work on `from` is done.
+  void handshake(Pipe from, Pipe to);
   /// A Map over all of `target`; `value` gets the coordinates within it.
   void assign(const ir::Region& target, const std::function<ir::Expr(const Exprs& at)>& value);
   /// A Map that gives `target` the elements of `source`, converted.

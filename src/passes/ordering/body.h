@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -47,6 +48,8 @@ struct Use {
   bool is_write;
   /// A large Mmad's result, or an atomic store: two of these need no barrier.
   bool commutes;
+  /// Not an access, but a cross-core set that lets another core overwrite the tensor. It follows earlier loads of that.
+  bool releases;
   SourceLoc loc;    ///< Only in strict mode, where it tells one statement's instructions from another's.
   Footprint bytes;  ///< On chip, as addresses.
 
@@ -109,10 +112,15 @@ struct Body {
   std::vector<Arm> arms;
   std::vector<Touch> touches;  ///< In the order of their steps.
   std::vector<Link> links;
-  std::vector<int> implied;  ///< Steps that order nothing new, to be left out.
   ir::Block before_loop, after_loop;
 
   ArmId arm_at(Gap gap) const { return steps[gap].arm; }
+  /// By index.
+  std::vector<int> touches_in(ArmId arm) const {
+    std::vector<int> indices(steps[arms[arm].end].first_touch - steps[arms[arm].begin].first_touch);
+    std::iota(indices.begin(), indices.end(), steps[arms[arm].begin].first_touch);
+    return indices;
+  }
   /// The arm directly within `outer` that holds `inner`; `outer` if they are one.
   ArmId outermost_within(ArmId outer, ArmId inner) const {
     while (inner != outer && arms[inner].parent != outer && inner != 0) inner = arms[inner].parent;

@@ -23,7 +23,8 @@ Conflicts::Conflicts(const Core& core, const Body& body, const Timeline& timelin
     : tickets(body.touches.size()), core_(core), body_(body), timeline_(timeline) {
   for (int i = 0; i < std::ssize(body.touches); ++i) {
     const Touch& touch = body.touches[i];
-    touches_[space_of(touch)][{touch.pipe, touch.is_write}].push_back(i);
+    auto& in_space = touches_[space_of(touch)];
+    if (!touch.releases) in_space[{touch.pipe, touch.is_write}].push_back(i);
   }
 }
 
@@ -67,6 +68,7 @@ int Conflicts::latest_among(const std::vector<int>& candidates, int index, const
     if (earlier.step < view[index_of(earlier.pipe)]) break;
     if (earlier.hull.max < later.hull.min || later.hull.max < earlier.hull.min) continue;
     if ((earlier.pipe == later.pipe && earlier.commutes && later.commutes) || !is_owed(earlier, later)) continue;
+    if (query.only && !query.only(earlier, later)) continue;
     const bool on_other_arm =
         query.trips.min == 0 && body_.gap_after(earlier.step, body_.common_arm(earlier.step, later.step)) > later.step;
     if (on_other_arm || is_ordered({*at, index}, view, query.trips.min)) continue;
@@ -82,8 +84,8 @@ std::optional<Conflict> Conflicts::latest(const Query& query) const {
     for (const auto& [kind, candidates] : touches_.at(space_of(later))) {
       const auto [pipe, is_write] = kind;
       if (!(is_write || later.is_write) || (pipe == Pipe::S && later.pipe == Pipe::S)) continue;
+      if (later.releases && pipe != Pipe::MTE2) continue;
       if ((pipe == later.pipe || pipe == Pipe::S) != query.is_local) continue;
-      if (query.pipes && *query.pipes != Pipes{pipe, later.pipe}) continue;
       if (const int earlier = latest_among(candidates, i, query, found.earlier); earlier != found.earlier)
         found = {earlier, i};
     }

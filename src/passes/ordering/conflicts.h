@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "passes/ordering/timeline.h"
 #include "passes/pass.h"
@@ -14,6 +15,7 @@ struct Core {
   const Options& options;
   CoreKind kind;
   Symbolic& symbolic;
+  std::set<ir::BufferId> written_by_others;  ///< The tensors that this core's cross-core sets release.
 
   bool is_automatic() const { return kernel.switches.contains(ir::Switch::AutoSync); }
 };
@@ -33,7 +35,7 @@ class Conflicts {
     Range trips;
     bool is_local;  ///< Either those that a barrier or a flag from the scalar unit orders, or all the others.
     int before_step = INT32_MAX;  ///< Of the earlier touch.
-    std::optional<Pipes> pipes;
+    std::function<bool(const Touch& earlier, const Touch& later)> only;
   };
   /// Of the conflicts with the step being visited, the one whose earlier touch is latest: ordering it may order others.
   std::optional<Conflict> latest(const Query& query) const;

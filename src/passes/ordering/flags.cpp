@@ -19,7 +19,7 @@ const Instr* as_flag(const Stmt& stmt) {
   return instr != nullptr && (instr->op == Op::SetFlag || instr->op == Op::WaitFlag) ? instr : nullptr;
 }
 
-int64_t Families::bracket(const Lock& wanted, std::optional<std::array<int64_t, 3>> place, int wait, int set) {
+int64_t Families::bracket(const Lock& wanted, std::optional<Place> place, int wait, int set) {
   size_t index = locks_.size();
   if (place) index = by_place_.try_emplace({wanted.from, wanted.to, wanted.versions, *place}, index).first->second;
   if (index < locks_.size()) {

@@ -19,6 +19,9 @@ ir::Stmt make_barrier(Pipe pipe, SourceLoc loc);
 /// The statement as a set or a wait, or null.
 const ir::Instr* as_flag(const ir::Stmt& stmt);
 
+/// What a flag guards: a memory, an address or a tensor, and the stride between versions.
+using Place = std::array<int64_t, 3>;
+
 /// The flag families of one core.
 class Families {
  public:
@@ -35,13 +38,13 @@ class Families {
     std::map<int, int> brackets;  ///< From the position of each wait to that of its set.
   };
   /// Adds a bracket. Those that guard the same `place` share a lock, so that one loop hands over to the next.
-  int64_t bracket(const Lock& wanted, std::optional<std::array<int64_t, 3>> place, int wait, int set);
+  int64_t bracket(const Lock& wanted, std::optional<Place> place, int wait, int set);
   const std::vector<Lock>& locks() const { return locks_; }
 
  private:
   int64_t last_ = -kFamilyStep;
   std::vector<Lock> locks_;
-  std::map<std::tuple<Pipe, Pipe, int64_t, std::array<int64_t, 3>>, size_t> by_place_;
+  std::map<std::tuple<Pipe, Pipe, int64_t, Place>, size_t> by_place_;
 };
 
 }  // namespace jumar::passes::ordering

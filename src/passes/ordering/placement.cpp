@@ -1,8 +1,10 @@
 #include "passes/ordering/placement.h"
 
 #include <algorithm>
+#include <set>
 
 #include "passes/lowering/writer.h"
+#include "passes/ordering/stages.h"
 #include "support/arithmetic.h"
 #include "support/check.h"
 
@@ -18,6 +20,14 @@ struct FlagId {
   std::optional<AtomId> slot;
 };
 
+/// A flag between two stages of a pipeline.
+struct Passing {
+  StagePair stages;
+  AtomId slot;  ///< Of the first stage.
+  size_t link;
+  int64_t base;
+};
+
 class Placer {
  public:
   Placer(const Core& core, Families& families, Body& body)
@@ -27,6 +37,7 @@ class Placer {
         body_(body),
         timeline_(body),
         conflicts_(core, body, timeline_),
+        stages_(core.symbolic, body),
         farthest_(farthest_distance()) {}
 
   /// Only flags of no greater distance can imply a flag, and a barrier implies none. So in this order each link is
@@ -36,6 +47,8 @@ class Placer {
     order_at(0, false);
     drop_overtaken_waits();
     credit_given_tickets();
+    order_stages();
+    lock_versions();
     order_across_trips(false);
 
     const auto links = [&] { return std::ssize(body_.links); };
@@ -50,8 +63,9 @@ class Placer {
       order_across_trips(true);
     }
 
-    timeline_.run(0, [&](int step) { drop_if_implied(step); });
+    timeline_.run(0, {});
     sum_up();
+    sum_up_stages();
     return timeline_.relay();
   }
 
@@ -69,14 +83,40 @@ class Placer {
     return static_cast<int>(std::min({farthest, int64_t{kMostVersions}, body_.most_trips - 1}));
   }
 
-  void order_across_trips(bool is_local) {
-    for (int distance = 1; distance <= farthest_; ++distance) order_at(distance, is_local);
+  using Filter = decltype(Conflicts::Query::only);
+
+  /// Where several values of one trip take turns in the versions of a buffer, a "free" flag for each version orders
+  /// them all, whichever comes next. It is found as the flag that orders each value after itself. A loop too short to
+  /// come back to a version gets such flags too, if the loop around it will.
+  void lock_versions() {
+    std::map<Place, std::set<AtomId>> slots;
+    for (const Touch& touch : body_.touches) {
+      if (touch.version && symbolic_.varies(touch.version->slot))
+        slots[place_of(touch, true)].insert(touch.version->slot);
+    }
+    int64_t farthest = 0;
+    std::erase_if(slots, [&](const auto& entry) {
+      const int64_t versions = symbolic_[*entry.second.begin()].divisor;
+      const bool is_wanted =
+          versions > farthest_ ? core_.is_automatic() && symbolic_.depth() > 1 : entry.second.size() > 1;
+      if (is_wanted) farthest = std::max(farthest, versions);
+      return !is_wanted;
+    });
+    for (int distance = 1; distance <= farthest; ++distance) {
+      order_at(distance, false, [&](const Touch& earlier, const Touch& later) {
+        return in_same_version(earlier, later) && slots.contains(place_of(later, true));
+      });
+    }
   }
 
-  void order_at(int distance, bool is_local) {
-    const Range trips{distance, distance > 0 && distance == farthest_ ? body_.most_trips - 1 : distance};
+  void order_across_trips(bool is_local, const Filter& only = {}) {
+    for (int distance = 1; distance <= farthest_; ++distance) order_at(distance, is_local, only);
+  }
+
+  void order_at(int distance, bool is_local, const Filter& only = {}) {
+    const Range trips{distance, distance > 0 && distance == farthest_ && !only ? body_.most_trips - 1 : distance};
     timeline_.run(distance, [&](int step) {
-      while (const std::optional<Conflict> conflict = conflicts_.latest({step, trips, is_local})) {
+      while (const std::optional<Conflict> conflict = conflicts_.latest({step, trips, is_local, INT32_MAX, only})) {
         order(*conflict, distance);
         JUMAR_CHECK(conflicts_.is_ordered(*conflict, distance), "a flag did not order the accesses that it is for");
       }
@@ -141,13 +181,8 @@ class Placer {
   std::pair<Pipe, Pipe> pipes_at(int step) const {
     return {flag_at(step).choice<Pipe>(flag::kFrom), flag_at(step).choice<Pipe>(flag::kTo)};
   }
-  /// A handshake that an earlier pass asked for, and that stays only if the pipes would not be in that order anyway.
-  bool is_request(int step) const {
-    return core_.is_automatic() && body_.steps[step].flag_id == Sum{.constant = kProvisionalFlag};
-  }
   bool is_credited(int step) const {
-    return body_.steps[step].flag_id && !is_request(step) &&
-           has_flags(core_.kind, pipes_at(step).first, pipes_at(step).second);
+    return body_.steps[step].flag_id && has_flags(core_.kind, pipes_at(step).first, pipes_at(step).second);
   }
 
   std::optional<FlagId> as_flag_id(const Sum& id) const {
@@ -172,29 +207,19 @@ class Placer {
   /// Gives a ticket to each touch that a set in this gap comes after, or that comes after a wait there.
   void hand_out(Op op, std::pair<Pipe, Pipe> pipes, FlagId id, Gap gap) {
     const auto [from, to] = pipes;
-    const Arm& arm = body_.arms[body_.arm_at(gap)];
-    for (int i = body_.steps[arm.begin].first_touch; i < body_.steps[arm.end].first_touch; ++i) {
-      Ticket ticket{from, to, id.base};
-      if (id.slot) {
-        const std::optional<Version>& version = body_.touches[i].version;
-        if (!version || !symbolic_.same_remainder(version->slot, *id.slot, 0)) continue;
-        ticket = {from, to, id.base, symbolic_[*id.slot].divisor, version->base, version->stride};
-      }
-      if (op == Op::SetFlag && timeline_.precedes_set(i, from, gap)) conflicts_.tickets[i].gives.push_back(ticket);
-      if (op == Op::WaitFlag && timeline_.follows_wait(i, to, gap)) conflicts_.tickets[i].takes.push_back(ticket);
+    for (const int i : body_.touches_in(body_.arm_at(gap))) {
+      const std::optional<Ticket> ticket = ticket_for(body_.touches[i], pipes, id);
+      if (!ticket) continue;
+      if (op == Op::SetFlag && timeline_.precedes_set(i, from, gap)) conflicts_.tickets[i].gives.push_back(*ticket);
+      if (op == Op::WaitFlag && timeline_.follows_wait(i, to, gap)) conflicts_.tickets[i].takes.push_back(*ticket);
     }
   }
 
-  void drop_if_implied(int step) {
-    if (!is_request(step) || flag_at(step).op != Op::SetFlag || !is_request(step + 1)) return;
-    const auto [from, to] = pipes_at(step);
-    const Clock view = timeline_.view(to);
-    const int known = view[index_of(from)];
-    if (known < 0 && symbolic_.depth() > 0) return;
-    for (int i = body_.steps[std::max(known, 0)].first_touch; i < body_.steps[step].first_touch; ++i) {
-      if (body_.touches[i].pipe == from && !timeline_.is_done(i, to, view)) return;
-    }
-    body_.implied.insert(body_.implied.end(), {step, step + 1});
+  std::optional<Ticket> ticket_for(const Touch& touch, std::pair<Pipe, Pipe> pipes, FlagId id) const {
+    if (!id.slot) return Ticket{pipes.first, pipes.second, id.base};
+    const std::optional<Version>& version = touch.version;
+    if (!version || !symbolic_.same_remainder(version->slot, *id.slot, 0)) return std::nullopt;
+    return Ticket{pipes.first, pipes.second, id.base, symbolic_[*id.slot].divisor, version->base, version->stride};
   }
 
   // New links.
@@ -251,13 +276,77 @@ class Placer {
     const auto first = body_.touches.begin() + body_.steps[arm.after].first_touch;
     const auto last = body_.touches.begin() + body_.steps[later.step].first_touch;
     if (std::any_of(first, last, [&](const Touch& touch) { return touch.pipe == later.pipe; })) return std::nullopt;
-    if (conflicts_.latest({later.step, {0, 0}, false, arm.begin, Pipes{earlier.pipe, later.pipe}})) return std::nullopt;
+    const auto on_these_pipes = [&](const Touch& a, const Touch& b) {
+      return Pipes{a.pipe, b.pipe} == Pipes{earlier.pipe, later.pipe};
+    };
+    if (conflicts_.latest({later.step, {0, 0}, false, arm.begin, on_these_pipes})) return std::nullopt;
     return arm.end;
+  }
+
+  // Versions that one stage fills and a later one uses get the flags that an expert would write: "full" from the
+  // first stage to the second, and "free" back. Both have an id for each version, and run on into the next loop.
+
+  bool may_pass(const Touch& in_first, const Touch& in_second) const {
+    const Pipes pipes = {in_first.pipe, in_second.pipe};
+    return core_.is_automatic() && !pipes.contains(Pipe::S) && has_flags(core_.kind, in_first.pipe, in_second.pipe) &&
+           stages_.passing_version(in_first, in_second) && slot_of(in_first) && slot_of(in_second);
+  }
+
+  void order_stages() {
+    if (!stages_.any()) return;
+    order_across_trips(false, [&](const Touch& a, const Touch& b) { return may_pass(a, b) || may_pass(b, a); });
+    // A version is freed after the first stage's work on it too, if the second stage has waited for that.
+    for (const auto& [stages, slot, index, base] : passings_) {
+      const Link link = body_.links[index];
+      if (body_.arm_at(link.set) != stages.second) continue;
+      timeline_.run(stages.lag, {});
+      for (const int i : body_.touches_in(stages.first)) {
+        const std::optional<Ticket> ticket = ticket_for(body_.touches[i], {link.from, link.to}, {base, slot});
+        if (ticket && timeline_.precedes_set(i, link.from, link.set, stages.lag))
+          conflicts_.tickets[i].gives.push_back(*ticket);
+      }
+    }
+  }
+
+  void pass_on(const Touch& earlier, const Touch& later, StagePair stages) {
+    const int64_t base = families_.fresh();
+    passings_.push_back({stages, earlier.version->slot, body_.links.size(), base});
+    link(earlier, later, body_.gap_after(earlier.step, stages.first), body_.gap_before(later.step, stages.second),
+         stages.lag, *slot_of(earlier) + base, *slot_of(later) + base);
+  }
+
+  void pass_back(const Touch& earlier, const Touch& later, StagePair stages) {
+    const Gap set = body_.gap_after(earlier.step, stages.second);
+    const Gap wait = body_.gap_before(later.step, stages.first);
+    const int64_t base =
+        families_.bracket({earlier.pipe, later.pipe, 0, symbolic_[later.version->slot].divisor, loc_of(later)},
+                          place_of(later, true), body_.steps.front().position, body_.steps.back().position);
+    passings_.push_back({stages, later.version->slot, body_.links.size(), base});
+    link(earlier, later, set, wait, Link::kUnknownDistance, *slot_of(earlier) + base, *slot_of(later) + base);
+    hand_out(Op::SetFlag, {earlier.pipe, later.pipe}, {base, earlier.version->slot}, set);
+    hand_out(Op::WaitFlag, {earlier.pipe, later.pipe}, {base, later.version->slot}, wait);
+  }
+
+  /// Each "full" flag is waited for within the loop, which its first trip alone does not show.
+  void sum_up_stages() {
+    for (const Passing& passing : passings_) {
+      const Link& link = body_.links[passing.link];
+      if (body_.arm_at(link.set) != passing.stages.first) continue;
+      for (const int i : body_.touches_in(passing.stages.first)) {
+        if (timeline_.precedes_set(i, link.from, link.set)) body_.touches[i].done_for.insert(link.to);
+      }
+      for (const int i : body_.touches_in(passing.stages.second)) {
+        if (timeline_.follows_wait(i, link.to, link.wait)) body_.touches[i].starts_after.insert(link.from);
+      }
+    }
   }
 
   void order_between_trips(Conflict conflict, int distance) {
     const Touch& earlier = body_.touches[conflict.earlier];
     const Touch& later = body_.touches[conflict.later];
+    if (may_pass(later, earlier)) return pass_back(earlier, later, *stages_.passing_version(later, earlier));
+    if (may_pass(earlier, later) && distance >= stages_.passing_version(earlier, later)->lag)
+      return pass_on(earlier, later, *stages_.passing_version(earlier, later));
     const std::optional<Expr> slot = in_same_version(earlier, later) ? slot_of(later) : std::nullopt;
     // An arm may be skipped on some trips, so there a flag can follow a version or the last run, but not a distance.
     ArmId arm = body_.common_arm(earlier.step, later.step);
@@ -312,11 +401,11 @@ class Placer {
            symbolic_.same_remainder(a.version->slot, b.version->slot, 0);
   }
 
-  std::array<int64_t, 3> place_of(const Touch& touch, bool by_version) const {
+  Place place_of(const Touch& touch, bool by_version) const {
     const Buffer& buffer = core_.kernel[touch.buffer];
     const auto mem = static_cast<int64_t>(*buffer.mem);
     if (by_version) return {mem, touch.version->base, touch.version->stride};
-    return {mem, buffer.address.value_or(static_cast<int64_t>(touch.buffer)), 0};
+    return {mem, buffer.address ? touch.hull.min : static_cast<int64_t>(touch.buffer), 0};
   }
 
   /// Never negative, even on trips that skip the access.
@@ -361,6 +450,8 @@ class Placer {
   Body& body_;
   Timeline timeline_;
   Conflicts conflicts_;
+  const Stages stages_;
+  std::vector<Passing> passings_;
   const int farthest_;
   std::map<std::pair<Pipe, Pipe>, int> carried_;  ///< Flags that go round this loop. More than there are ids is no use.
 };

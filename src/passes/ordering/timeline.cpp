@@ -111,7 +111,7 @@ void Timeline::pass(const Step& step, Gap gap) {
 /// Where two arms meet, the clocks forget what only one of them knew. Its touches, which ran only on that arm, keep it.
 void Timeline::mark(ArmId id, const Clocks& clocks, int time) {
   const Arm& arm = body_.arms[id];
-  for (int i = body_.steps[arm.begin].first_touch; i < body_.steps[arm.end].first_touch; ++i) {
+  for (const int i : body_.touches_in(id)) {
     const Pipes pipes = pipes_where([&](Pipe pipe) { return is_done(i, pipe, clocks[index_of(pipe)], time); });
     if (!(pipes - marks_[i].back().pipes).empty()) marks_[i].push_back({arm.after, pipes});
   }
@@ -134,8 +134,9 @@ bool Timeline::is_done(int touch, Pipe pipe, const Clock& view, int time) const 
   return false;
 }
 
-bool Timeline::precedes_set(int touch, Pipe pipe, Gap gap) const {
-  return is_done(touch, pipe, released(at_sets_[gap], pipe, gap), gap);
+bool Timeline::precedes_set(int touch, Pipe pipe, Gap gap, int trips) const {
+  const int time = trips * gaps() + gap;
+  return is_done(touch, pipe, released(at_sets_[time], pipe, time), time);
 }
 
 bool Timeline::follows_wait(int index, Pipe pipe, Gap gap) const {

@@ -29,8 +29,8 @@ class Timeline {
   bool is_done(int touch, Pipe pipe, const Clock& view) const { return is_done(touch, pipe, view, now_); }
 
   // Of the first trip, after a run.
-  /// Whether a set on `pipe` in that gap would come after the touch.
-  bool precedes_set(int touch, Pipe pipe, Gap gap) const;
+  /// Whether a set on `pipe` in that gap, so many trips later, would come after the touch.
+  bool precedes_set(int touch, Pipe pipe, Gap gap, int trips = 0) const;
   /// Whether the touch would come after a wait of `pipe` in that gap.
   bool follows_wait(int touch, Pipe pipe, Gap gap) const;
   /// Pipes whose work from before the body is done when the touch starts.

@@ -108,6 +108,15 @@ std::vector<Touch> touches_of(const Core& core, const Stmt& stmt, bool is_atomic
     if (touch.pipe == Pipe::S && core.kind == CoreKind::Cube) touch.done_for = pipes_of(core.kind);
     touches.push_back(std::move(touch));
   });
+  // What a core stores it has made from its loads, so scripts signal from the storing pipe and mean both.
+  if (instr != nullptr && instr->op == Op::CrossCoreSetFlag &&
+      has_flags(core.kind, Pipe::MTE2, instr->choice<Pipe>(cross::kPipe))) {
+    for (const BufferId tensor : core.written_by_others) {
+      touches.push_back(
+          {{.buffer = tensor, .pipe = instr->choice<Pipe>(cross::kPipe), .is_write = true, .releases = true},
+           {0, Footprint::kEndless}});
+    }
+  }
   return touches;
 }
 
