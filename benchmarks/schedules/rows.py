@@ -1,4 +1,4 @@
-"""Softmax and RMS norm of float16 rows, computed in float32. Each vector core works through every 48th strip of rows."""
+"""Softmax and RMS norm of float16 rows, computed in float32. Each vector core takes every 48th strip of rows."""
 
 import tilelang
 import tilelang.language as T
