@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
-.PHONY: build build-tests demo test lint format bench clean
+.PHONY: build build-tests demo test lint format bench calibrate clean
 
 build: build/.installed
 	@cmake --build build --target _core_stub
@@ -35,6 +35,9 @@ format: .venv/.ready
 
 bench: build
 	jumar run benchmarks/run.py
+
+calibrate: build
+	python -m calibration
 
 clean:
 	rm -rf build

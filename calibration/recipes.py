@@ -1,8 +1,9 @@
 """For each published row, the kernel that stands for it."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from calibration.kernels.add import CLEAR_OF_CONFLICTS, TWO_SLOTS, repeated_add, streamed_add
 from calibration.kernels.attention import attention
@@ -11,21 +12,28 @@ from calibration.kernels.matmul import Matmul, Rectangles, Snake, matmul
 from calibration.kernels.rope import rope
 from calibration.kernels.top_k import top_k
 
-Recipe = list[tuple[float, str]]  # a row's time is the weighted sum of the times of these kernels
+Terms = list[tuple[float, str]]  # a weighted sum of the times of kernels
+
+
+@dataclass(frozen=True)
+class Recipe:
+    terms: Terms
+    # Something cheaper that responds to the constants in the same proportions. It only steers the optimiser.
+    miniature: Terms | None = None
 
 
 def whole(kernel: str) -> Recipe:
-    return [(1, kernel)]
+    return Recipe([(1, kernel)])
 
 
 def extrapolated(build: Callable[..., str], short: int, long: int, trips: int) -> Recipe:
     """For a loop too long to run, whose trips are alike: the straight line through two shorter runs."""
     reach = (trips - short) / (long - short)
-    return [(1 - reach, build(trips=short)), (reach, build(trips=long))]
+    return Recipe([(1 - reach, build(trips=short)), (reach, build(trips=long))])
 
 
 def loop_alone(build: Callable[..., str], trips: int) -> Recipe:
-    return [(-1, build(trips=0)), (1, build(trips=trips))]
+    return Recipe([(-1, build(trips=0)), (1, build(trips=trips))])
 
 
 BANK_LAYOUTS = [
@@ -43,8 +51,8 @@ _filled = Matmul((8192, 8192, 8192), 24, Rectangles(2048, 1536), steps=(8, 4))
 _two_rounds = replace(_filled, walk=Rectangles(1024, 1536, rounds=2))
 _plain = replace(_filled, steps=(1, 1), l1_slots=1, prefetch="no", one_full_flag=True, one_free_flag=True)
 _one_core = replace(_plain, cores=1, walk=Rectangles(8192, 8192))
-_preloading = partial(Matmul, cores=20, walk=Snake(3), prefetch="across tiles", rotates_k=True)
-_one_row = partial(Matmul, (1, 768, 5120), 24, Snake(3), dtype="f32", result_dtype="f32")
+_preloading = partial(Matmul, cores=20, walk=Snake(3), prefetch="across tiles", rotates_k=True, unit_flags=True)
+_one_row = partial(Matmul, (1, 768, 5120), 24, Snake(3), dtype="f32", result_dtype="f32", unit_flags=True)
 _swept = partial(Matmul, cores=24, result_dtype="f32", prefetch="no", one_free_flag=True)
 
 MATMULS = {
@@ -54,13 +62,13 @@ MATMULS = {
     "matmul_8192/3": _plain,
     "matmul_8192/4": replace(_filled, steps=(2, 4)),
     "matmul_8192/5": _filled,
-    # The next three differ only in the library's scalar work and in the unit flag.
+    # The next two differ only in the library's scalar work.
     "matmul_8192/6": _two_rounds,
     "matmul_8192/7": _two_rounds,
-    "matmul_8192/8": _two_rounds,
-    "matmul_8192/basic-1": _filled,
-    "matmul_8192/basic-2": _two_rounds,
-    "matmul_8192/gelu": replace(_filled, result_dtype="f32", gelu=True),
+    "matmul_8192/8": replace(_two_rounds, unit_flags=True),
+    "matmul_8192/basic-1": replace(_filled, unit_flags=True),
+    "matmul_8192/basic-2": replace(_two_rounds, unit_flags=True),
+    "matmul_8192/gelu": replace(_filled, result_dtype="f32", unit_flags=True, gelu=True),
     "matmul_8192/tilelang": Matmul(
         _filled.shape, 24, Snake(3), b_layout="rows", one_full_flag=True, one_free_flag=True
     ),
@@ -82,11 +90,23 @@ MATMULS = {
 
 
 def _matmul(spec: Matmul) -> Recipe:
-    if spec.cores > 1:
-        return whole(matmul(spec))
-    # The first column of tiles finds `a` in HBM, and the others in L2.
+    build = partial(matmul, spec)
     column = spec.shape[0] // spec.tile[0]
-    return extrapolated(partial(matmul, spec), column, 2 * column, column * spec.shape[1] // spec.tile[1])
+    tiles = column * spec.shape[1] // spec.tile[1] // spec.cores
+    # On one core, the first column of tiles finds `a` in HBM, and the others in L2.
+    recipe = whole(build()) if spec.cores > 1 else extrapolated(build, column, 2 * column, tiles)
+    return replace(recipe, miniature=[(1, build(trips=2))]) if tiles > 4 else recipe
+
+
+def _sweep(build: Callable[..., str], *args: Any, **options: Any) -> Recipe:
+    """The miniature takes one band of rows for each core, and hits L2 as often."""
+    once = options if "strips" in options else {}
+    return Recipe([(1, build(*args, **options))], [(1, build(*args, **once, trips=1))])
+
+
+def _attention(length: int) -> Recipe:
+    recipe = extrapolated(partial(attention, 12, length, 24), 0, 1, 12 * length // (128 * 24))
+    return replace(recipe, miniature=loop_alone(partial(attention, 12, 3584, 24), 1).terms)
 
 
 def recipes() -> dict[str, Recipe]:
@@ -110,27 +130,24 @@ def recipes() -> dict[str, Recipe]:
         "add_ladder/5": whole(add(48, 16384, TWO_SLOTS, uncached=True)),
         "add_ladder/6": whole(add(48, 16256, CLEAR_OF_CONFLICTS, uncached=True)),
         "copy_gm_to_ub/1": extrapolated(partial(ub, square, (1, 64)), 2, 4, 256),
-        "copy_gm_to_ub/2": whole(ub(square, (64, 64))),
-        "copy_gm_to_ub/3": whole(ub(square, (64, 1024))),
-        "copy_gm_to_ub/4": whole(ub(ragged, (64, 1024))),
-        "copy_gm_to_ub/5": whole(ub(square, (64, 1024), passes=4)),
-        "copy_gm_to_ub/6": whole(ub(square, (64, 1024), passes=4, strips=4)),
+        "copy_gm_to_ub/2": _sweep(ub, square, (64, 64)),
+        "copy_gm_to_ub/3": _sweep(ub, square, (64, 1024)),
+        "copy_gm_to_ub/4": _sweep(ub, ragged, (64, 1024)),
+        "copy_gm_to_ub/5": _sweep(ub, square, (64, 1024), passes=4),
+        "copy_gm_to_ub/6": _sweep(ub, square, (64, 1024), passes=4, strips=4),
         "copy_gm_to_ub/7": whole(ub(shared, (128, 64), walk="all rows")),
         "copy_gm_to_ub/8": whole(ub(shared, (128, 64), walk="all rows, staggered")),
-        "copy_gm_to_l1/1": whole(l1(square, (64, 64))),
-        "copy_gm_to_l1/2": whole(l1(square, (64, 256))),
-        "copy_gm_to_l1/3": whole(l1(ragged, (64, 256))),
-        "copy_gm_to_l1/4": whole(l1(square, (64, 1024), passes=4)),
-        "copy_gm_to_l1/5": whole(l1(square, (64, 1024), passes=4, strips=4)),
+        "copy_gm_to_l1/1": _sweep(l1, square, (64, 64)),
+        "copy_gm_to_l1/2": _sweep(l1, square, (64, 256)),
+        "copy_gm_to_l1/3": _sweep(l1, ragged, (64, 256)),
+        "copy_gm_to_l1/4": _sweep(l1, square, (64, 1024), passes=4),
+        "copy_gm_to_l1/5": _sweep(l1, square, (64, 1024), passes=4, strips=4),
         "copy_gm_to_l1/6": whole(l1(shared, (256, 64), walk="all rows")),
         "copy_gm_to_l1/7": whole(l1(shared, (256, 64), walk="all rows, staggered")),
         **{f"ub_bank_add/{n}": loop_alone(partial(repeated_add, *it), 1000) for n, it in enumerate(BANK_LAYOUTS, 1)},
         **{name: _matmul(spec) for name, spec in MATMULS.items()},
         **{f"topk/{rows}": whole(top_k(rows, 1000, "f32", 48)) for rows in (4800, 3456, 2304)},
         "topk/4800-f16": whole(top_k(4800, 1008, "f16", 48)),
-        **{
-            f"flash_attention/v1-{n}k": extrapolated(partial(attention, 12, n * 1024, 24), 0, 1, n * 4)
-            for n in (32, 64, 128)
-        },
+        **{f"flash_attention/v1-{n}k": _attention(n * 1024) for n in (32, 64, 128)},
         **{f"rope_small/{name}": whole(kernel) for name, kernel in ropes.items()},
     }

@@ -38,6 +38,7 @@ class Matmul:
     prefetch: Literal["no", "within a tile", "across tiles"] = "within a tile"
     one_full_flag: bool = False  # a and b share the flag that says that L1 is full
     one_free_flag: bool = False
+    unit_flags: bool = False  # Mmad and Fixpipe hand L0C to each other in pieces, with no flags between them
     rotates_k: bool = False  # each core starts at another load, so that cores do not ask for the same lines at once
     gelu: bool = False  # the vector cores then apply GELU to each tile, through GM
 
@@ -191,12 +192,28 @@ class _MatmulWriter:
         with k.block("if %is_small"):
             k("barrier m")
         fields = f"m=%fractals_m * 16, n=%fractals_n * 16, k={self.tile_k}, init={'%trip == 0' if step == 0 else 0}"
+        if spec.unit_flags:
+            is_last = f"%trip == {self.depth // (self.tile_k * unrolled) - 1}" if step == unrolled - 1 else "false"
+            fields += f", unit_flag=select({is_last}, 3, 2)"
         k(f"mmad %sum, %a{side}, %b{side}, {fields}")
         k.set("m", "mte1", side)
 
+    def store(self) -> None:
+        k = self.k
+        fields = f"rows=%rows, columns=%columns, src_stride=%fractals_m * 16, dst_stride={self.n}"
+        fixpipe = f"fixpipe %c[%row * {self.n} + %column], %sum, {fields}"
+        if self.spec.unit_flags:
+            k(f"{fixpipe}, unit_flag=3")
+            return
+        k.order("m", "fix")
+        k(fixpipe)
+        k.set("fix", "m")
+
     def cube_side(self) -> None:
         k, spec = self.k, self.spec
-        free: list[Flag] = [("m", "mte1", 0), ("m", "mte1", 1), ("fix", "m", 0)]
+        free: list[Flag] = [("m", "mte1", 0), ("m", "mte1", 1)]
+        if not spec.unit_flags:
+            free.append(("fix", "m", 0))
         for slot in range(spec.l1_slots):
             free += [("mte1", "mte2", slot + offset) for offset in ((0,) if spec.one_free_flag else (0, 2))]
         unrolled = max(*spec.steps, 2)
@@ -211,14 +228,12 @@ class _MatmulWriter:
                     with k.block("if %tile == 0" if spec.prefetch == "across tiles" else "if true"):
                         for name in "ab":
                             self.load_l1(name, "0", self.slot(name, "0"))
-                k.wait("fix", "m")
+                if not spec.unit_flags:
+                    k.wait("fix", "m")
                 with k.loop("trip", self.depth // (self.tile_k * unrolled)):
                     for step in range(unrolled):
                         self.multiply(step, unrolled)
-                k.order("m", "fix")
-                fields = f"rows=%rows, columns=%columns, src_stride=%fractals_m * 16, dst_stride={self.n}"
-                k(f"fixpipe %c[%row * {self.n} + %column], %sum, {fields}")
-                k.set("fix", "m")
+                self.store()
                 if spec.gelu:
                     k("cross_set fix -> block, 8")
 

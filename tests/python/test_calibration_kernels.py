@@ -1,4 +1,4 @@
-"""The kernels that the timing model is fitted to are real: on small shapes they give the right values, with no hazard."""
+"""The kernels that the timing model is fitted to are real: on small shapes, right values and no hazard."""
 
 from dataclasses import replace
 

@@ -10,6 +10,7 @@ import torch_npu
 from host_kernels import AUTO_SYNC, hang, scale
 from jumar import DiagnosticError, _core
 from jumar._runtime.session import Session
+from programs import ROOT
 from tilelang.profiler import do_bench
 
 LENGTH = 1 << 14
@@ -110,6 +111,17 @@ def test_the_ir_door_counts_branches_and_the_scalar_work_that_stays_in_a_loop(se
     few, many = (sum(site.branch_us for site in result.profile.sites) for result in results)
     [branch] = [constant.value for constant in _core.timing_constants(session.chip) if constant.name == "branch"]
     assert (many - few) * session.chip.clock_mhz == pytest.approx(10 * branch)
+
+
+def test_hand_written_ascend_c_pays_for_its_scalar_work_and_branches(jumar_run, session):
+    outcome = jumar_run(ROOT / "tests" / "programs" / "scalar_work.asc")
+    assert outcome.status == 0
+    none, once, twice, branching = (it["estimated_us"] * session.chip.clock_mhz for it in outcome.launches)
+    [access] = [it.value for it in _core.timing_constants(session.chip) if it.name == "scalar_ub_access"]
+    assert none > 512 * access
+    assert 2 < (once - none) / 10_000 < 20
+    assert twice - once == pytest.approx(once - none, rel=0.01)
+    assert branching - once > 3 * 10_000
 
 
 def test_copies_between_host_and_card_are_charged_at_the_users_line(session):
