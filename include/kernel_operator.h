@@ -5,6 +5,7 @@
 /// without.
 #pragma once
 
+#include "jumar/cast.h"
 #include "jumar/copy.h"
 #include "jumar/copy_shaped.h"
 #include "jumar/cube.h"

@@ -26,6 +26,9 @@ struct Operand {
   uint32_t handle;  ///< Which buffer of a TPipe it is, counted from 1 on each core; 0 for none.
 };
 
+/// The handle of a tensor from a TBuf that InitBuffer never saw. Kernels take such tensors and leave them unused.
+inline constexpr uint32_t kNoBuffer = UINT32_MAX;
+
 /// A field as isa/op.h numbers it. One that is not given has its fallback, and one that the instruction lacks is
 /// dropped.
 struct Field {
@@ -90,6 +93,8 @@ struct CoreState {
   Type atomic_type;
   Type sum_type = Type::F32;  ///< Of what WholeReduceSum last accumulated.
   uint16_t merged[4];         ///< What the latest MrgSort took of each list.
+  uint64_t kept;  ///< By the latest GatherMask.
+  uint32_t address_registers[8][8];  ///< Pairs of them hold the lists of a raw TransDataTo5HD.
   const void* outer_site;     ///< Of the composed call under way, if any: see ComposedCall.
   void* pipe;                 ///< The latest TPipe.
   uint8_t* system_workspace;

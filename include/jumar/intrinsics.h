@@ -2,11 +2,13 @@
 /// the end of a memory bounds them, and vector ones run under the mask that the core holds.
 #pragma once
 
+#include "jumar/cast.h"
 #include "jumar/copy.h"
 #include "jumar/reduce.h"
 #include "jumar/scalar.h"
 #include "jumar/sync.h"
 #include "jumar/system.h"
+#include "jumar/vector_across.h"
 
 namespace jumar::abi {
 
@@ -309,6 +311,33 @@ JUMAR_CALL void vtranspose(T* dst, const T* src) {
   jumar::abi::issue(JUMAR_SITE, jumar::Op::Transpose, {JUMAR_AT(dst), JUMAR_AT(src)});
 }
 
+/// A `pattern` of 0 takes the bits at `src1`.
+template <typename T>
+JUMAR_CALL void vreducev2(T* dst, const T* src0, const std::common_type_t<T>* src1, int64_t repeat, int64_t src0Blk,
+                          int pattern, int64_t src0Rep, int64_t src1Rep) {
+  const jumar::abi::Operand places[] = {JUMAR_AT(dst), JUMAR_AT(src0), JUMAR_AT(src1)};
+  const AscendC::GatherMaskParams params(src0Blk, repeat, src0Rep, src1Rep);
+  jumar_gather_mask(JUMAR_SITE, places, places + 1, pattern == 0 ? places + 2 : nullptr, pattern, &params);
+}
+JUMAR_CALL int64_t get_rsvd_cnt() { return jumar::abi::kept_count(JUMAR_SITE); }
+
+enum ub_addr8_t { VA0, VA1, VA2, VA3, VA4, VA5, VA6, VA7 };
+JUMAR_SCALAR void set_va_reg_sb(ub_addr8_t target, const uint64_t* addresses) {
+  for (int i = 0; i < 8; ++i) jumar_core()->address_registers[target][i] = addresses[i];
+}
+// Each list is in two registers, from an even one on.
+#define JUMAR_RAW_TRANSPOSE(bits) \
+  JUMAR_CALL void scatter_vnchwconv_b##bits(ub_addr8_t dst, ub_addr8_t src, int64_t repeat, int64_t dstRep, \
+                                            int64_t srcRep, bool dstHigh = false, bool srcHigh = false) { \
+    const auto& registers = jumar_core()->address_registers; \
+    jumar::abi::transpose_addresses(JUMAR_SITE, jumar::abi::Type::U##bits, registers[dst & 6], registers[src & 6], \
+                                    {dstHigh, srcHigh, repeat, dstRep, srcRep}); \
+  }
+JUMAR_RAW_TRANSPOSE(8)
+JUMAR_RAW_TRANSPOSE(16)
+JUMAR_RAW_TRANSPOSE(32)
+#undef JUMAR_RAW_TRANSPOSE
+
 #undef JUMAR_REDUCE
 #undef JUMAR_REDUCED
 #undef JUMAR_TWO_STRIDES
@@ -342,6 +371,10 @@ JUMAR_INLINE uint16_t GetffstMsg(uint16_t mode, uint16_t flagId) { return 1 | (m
 template <typename T>
 JUMAR_CALL void DuplicateImpl(T* dst, const T& scalar, int32_t count) {
   abi::issue_counted(JUMAR_SITE, jumar::Op::Duplicate, {abi::raw(dst)}, count, abi::bits_of(scalar));
+}
+template <typename T>
+JUMAR_CALL void TransDataTo5HDImpl(T* const* dstList, T* const* srcList, const TransDataTo5HDParams& params) {
+  abi::transpose_addresses(JUMAR_SITE, abi::kTypeOf<T>, dstList, srcList, params);
 }
 template <typename T>
 JUMAR_CALL void DataCopyUB2GMImpl(T* dst, T* src, const DataCopyParams& params) {

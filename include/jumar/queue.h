@@ -109,6 +109,14 @@ class Queue {
     if (index + 1 == announced_) id_ = jumar_open_queue(JUMAR_SITE, bufPool->id_, kind_, announced_, 0, *first);
   }
 
+  // The same with no tensor.
+  JUMAR_CALL bool EnQue(AscendC::TBufHandle buf) {
+    jumar_enqueue(JUMAR_SITE, id_, buf.buffer, nullptr);
+    return true;
+  }
+  JUMAR_CALL AscendC::TBufHandle DeQue() { return {dequeued(JUMAR_SITE, nullptr).handle}; }
+  JUMAR_CALL void FreeBuffer(AscendC::TBufHandle buf) { jumar_free_tensor(JUMAR_SITE, id_, buf.buffer); }
+
   JUMAR_CALL void FreeAllEvent() { jumar_free_events(JUMAR_SITE, id_); }
   JUMAR_INLINE int32_t GetTensorCountInQue() const { return jumar_queued_tensors(id_); }
   JUMAR_INLINE bool HasTensorInQue() const { return GetTensorCountInQue() > 0; }
@@ -117,8 +125,9 @@ class Queue {
 
  protected:
   JUMAR_INLINE Place allocated(const void* site) const {
-    Place place;
-    jumar_alloc_tensor(site, id_, &place);
+    Place place{};
+    place.handle = kNoBuffer;
+    if (id_ != 0 || kind_.depth >= 0) jumar_alloc_tensor(site, id_, &place);
     return place;
   }
 

@@ -199,9 +199,6 @@ JUMAR_UNARY(Abs)
 JUMAR_UNARY(Relu)
 JUMAR_UNARY(Not)
 
-JUMAR_VECTOR_CALL(Cast, Cast, (typename T, typename U), uint32_t, UnaryRepeatParams,
-                  (const LocalTensor<T>& dst, const LocalTensor<U>& src, const RoundMode& mode), (dst, src), 0,
-                  static_cast<int64_t>(mode))
 JUMAR_VECTOR_CALL(Compare, Compare, (typename T, typename U), uint32_t, BinaryRepeatParams,
                   (const LocalTensor<U>& dst, const LocalTensor<T>& src0, const LocalTensor<T>& src1, CMPMODE mode),
                   (dst, src0, src1), 0, static_cast<int64_t>(mode))
@@ -288,9 +285,5 @@ JUMAR_OPERATOR(<=, Compare, CMPMODE::LE)
 JUMAR_OPERATOR(>=, Compare, CMPMODE::GE)
 JUMAR_OPERATOR(!=, Compare, CMPMODE::NE)
 #undef JUMAR_OPERATOR
-
-JUMAR_CALL void SetDeqScale(half scale) {
-  abi::issue(JUMAR_SITE, jumar::Op::SetDeqScale, {}, {{jumar::scalar::kValue, abi::bits_of(scale)}});
-}
 
 }  // namespace AscendC

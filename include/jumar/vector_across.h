@@ -11,9 +11,9 @@ struct TransposeParamsExt;
 }  // namespace AscendC
 
 extern "C" {
-/// Gives how many elements it kept. `bits` is null for a built-in `pattern`.
-uint64_t jumar_gather_mask(const void* site, const jumar::abi::Operand* dst, const jumar::abi::Operand* src,
-                           const jumar::abi::Operand* bits, int pattern, bool is_counted, uint32_t mask,
+/// Under the mask register, and the core keeps the count. `bits` is null for a built-in `pattern`.
+void jumar_gather_mask(const void* site, const jumar::abi::Operand* dst, const jumar::abi::Operand* src,
+                           const jumar::abi::Operand* bits, int pattern,
                            const AscendC::GatherMaskParams* params);
 /// `places` has the 16 destinations, then the 16 sources.
 void jumar_transpose_lists(const void* site, const jumar::abi::Operand* places,
@@ -21,6 +21,35 @@ void jumar_transpose_lists(const void* site, const jumar::abi::Operand* places,
 void jumar_transpose(const void* site, const jumar::abi::Operand* dst, const jumar::abi::Operand* src,
                      const jumar::abi::Operand* work, const AscendC::TransposeParamsExt* params);
 }
+
+namespace jumar::abi {
+
+/// The count is in a register, and the scalar unit cannot have it before the instruction is done.
+JUMAR_INLINE uint64_t kept_count(const void* site) {
+  hand_over(site, Pipe::V, Pipe::S);
+  return jumar_core()->kept;
+}
+
+JUMAR_INLINE void gather_mask(const void* site, const Operand& dst, const Operand& src, const Operand* bits, int pattern,
+                              bool is_counted, uint32_t mask, const AscendC::GatherMaskParams& params) {
+  jumar_core()->mask = {is_counted, MaskMode::Bits, mask, 0};
+  jumar_gather_mask(site, &dst, &src, bits, pattern, &params);
+  jumar_core()->mask.counter = false;
+}
+
+/// Each list holds what GetPhyAddr gave, or raw pointers.
+template <typename Address>
+JUMAR_INLINE void transpose_addresses(const void* site, Type type, const Address* dst, const Address* src,
+                                      const AscendC::TransDataTo5HDParams& params) {
+  Operand places[2][AscendC::NCHW_CONV_ADDR_LIST_SIZE];
+  for (int i = 0; i < AscendC::NCHW_CONV_ADDR_LIST_SIZE; ++i) {
+    places[0][i] = {Memory::UB, type, static_cast<uint32_t>(bits_of(dst[i]))};
+    places[1][i] = {Memory::UB, type, static_cast<uint32_t>(bits_of(src[i]))};
+  }
+  jumar_transpose_lists(site, places[0], &params);
+}
+
+}  // namespace jumar::abi
 
 namespace AscendC {
 
@@ -78,12 +107,14 @@ inline constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_
 template <typename T, GatherMaskMode = defaultGatherMaskMode>
 JUMAR_CALL void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0, uint8_t src1Pattern, bool reduceMode,
                            uint32_t mask, const GatherMaskParams& params, uint64_t& rsvdCnt) {
-  rsvdCnt = jumar_gather_mask(JUMAR_SITE, &dst, &src0, nullptr, src1Pattern, reduceMode, mask, &params);
+  abi::gather_mask(JUMAR_SITE, dst, src0, nullptr, src1Pattern, reduceMode, mask, params);
+  rsvdCnt = jumar_core()->kept;  // Kernels seldom read this one, and then nothing waits for it.
 }
 template <typename T, typename U, GatherMaskMode = defaultGatherMaskMode>
 JUMAR_CALL void GatherMask(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<U>& src1Pattern,
                            bool reduceMode, uint32_t mask, const GatherMaskParams& params, uint64_t& rsvdCnt) {
-  rsvdCnt = jumar_gather_mask(JUMAR_SITE, &dst, &src0, &src1Pattern, 0, reduceMode, mask, &params);
+  abi::gather_mask(JUMAR_SITE, dst, src0, &src1Pattern, 0, reduceMode, mask, params);
+  rsvdCnt = abi::kept_count(JUMAR_SITE);
 }
 
 // Transposes.
@@ -136,15 +167,9 @@ JUMAR_CALL void TransDataTo5HD(const LocalTensor<T> (&dstList)[NCHW_CONV_ADDR_LI
   for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) places[0][i] = dstList[i], places[1][i] = srcList[i];
   jumar_transpose_lists(JUMAR_SITE, places[0], &params);
 }
-/// The lists hold what GetPhyAddr gave.
 template <typename T>
 JUMAR_CALL void TransDataTo5HD(const uint64_t* dstList, const uint64_t* srcList, const TransDataTo5HDParams& params) {
-  abi::Operand places[2][NCHW_CONV_ADDR_LIST_SIZE];
-  for (int i = 0; i < NCHW_CONV_ADDR_LIST_SIZE; ++i) {
-    places[0][i] = {abi::Memory::UB, abi::kTypeOf<T>, static_cast<uint32_t>(dstList[i])};
-    places[1][i] = {abi::Memory::UB, abi::kTypeOf<T>, static_cast<uint32_t>(srcList[i])};
-  }
-  jumar_transpose_lists(JUMAR_SITE, places[0], &params);
+  abi::transpose_addresses(JUMAR_SITE, abi::kTypeOf<T>, dstList, srcList, params);
 }
 template <typename T>
 JUMAR_CALL void TransDataTo5HD(const LocalTensor<uint64_t>& dst, const LocalTensor<uint64_t>& src,

@@ -3,10 +3,16 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "jumar/op/type_codes.h"
+
+// The vendor's headers leave these in the global namespace, and operators count on it.
+using std::map;
+using std::string;
+using std::vector;
 
 namespace ge {
 

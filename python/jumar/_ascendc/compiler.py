@@ -49,6 +49,8 @@ def link_flags(unit: Unit) -> list[str]:
         flags.append("-Wl,--wrap=printf,--wrap=__assert_fail")
     if unit.with_host:  # each side keeps to its own symbols; src/acl/launch.cpp says why the unwinder is wrapped
         flags.append("-Wl,-Bsymbolic,--wrap=__gxx_personality_v0")
+    elif unit.side == "host":  # the vendor links an operator's host files apart, so a header may define a function
+        flags.append("-Wl,--allow-multiple-definition")
     return [*flags, *_HOST_LIBRARIES] if unit.with_host or unit.side == "host" else flags
 
 

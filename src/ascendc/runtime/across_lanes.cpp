@@ -72,30 +72,30 @@ void transpose_by_gathers(const abi::Operand& dst, const abi::Operand& src, cons
 
 }  // namespace
 
-uint64_t jumar_gather_mask(const void* site, const abi::Operand* dst, const abi::Operand* src, const abi::Operand* bits,
-                           int pattern, bool is_counted, uint32_t mask, const AscendC::GatherMaskParams* params) {
-  jumar_core()->mask = {false, MaskMode::Bits, mask, 0};
-  if (jumar_core()->cube || (is_counted && mask == 0)) return 0;
-  const int64_t elements = is_counted ? mask : kRepeatBytes / std::max<int64_t>(abi::bytes_of(src->type), 1);
-  const abi::Fields fields = {
-      {vec::kRepeat, params->repeatTimes},          {vec::kSrc0Block, params->src0BlockStride},
-      {vec::kSrc0Repeat, params->src0RepeatStride}, {vec::kSrc1Repeat, params->src1RepeatStride},
-      {vec::kScalar, is_counted ? mask : 0},        {vec::kMode, pattern - 1}};
+void jumar_gather_mask(const void* site, const abi::Operand* dst, const abi::Operand* src, const abi::Operand* bits,
+                       int pattern, const AscendC::GatherMaskParams* params) {
+  const abi::MaskRegister mask = jumar_core()->mask;
+  uint64_t& kept = jumar_core()->kept = 0;
+  if (jumar_core()->cube || (mask.counter && mask.low == 0)) return;
+  const int64_t elements = mask.counter ? mask.low : kRepeatBytes / std::max<int64_t>(abi::bytes_of(src->type), 1);
+  const abi::Fields fields = {{vec::kRepeat, params->repeatTimes},
+                              {vec::kSrc0Block, params->src0BlockStride},
+                              {vec::kSrc0Repeat, params->src0RepeatStride},
+                              {vec::kSrc1Repeat, params->src1RepeatStride},
+                              {vec::kScalar, mask.counter ? elements : 0},
+                              {vec::kMode, pattern - 1}};
   if (bits == nullptr) {
     abi::issue(site, Op::GatherMask, {*dst, *src}, fields);
     const int step = pattern <= 2 ? 2 : pattern <= 6 ? 4 : 1;
     const int first = pattern <= 2 ? pattern - 1 : pattern <= 6 ? pattern - 3 : 0;
-    return params->repeatTimes * ((elements - first + step - 1) / step);
+    kept = params->repeatTimes * ((elements - first + step - 1) / step);
+    return;
   }
-  uint64_t kept = 0;  // counted first, since the result may overwrite the bits
+  // Counted first, since the result may overwrite the bits.
   for (int64_t repeat = 0; repeat < std::min<int64_t>(params->repeatTimes, UINT16_MAX); ++repeat) {
-    kept += count_set_bits(advanced(retyped(*bits, abi::Type::U8), repeat * params->src1RepeatStride * kBlockBytes),
-                           elements);
+    kept += count_set_bits(advanced(retyped(*bits, abi::Type::U8), repeat * params->src1RepeatStride * kBlockBytes), elements);
   }
   abi::issue(site, Op::GatherMaskBits, {*dst, *src, *bits}, fields);
-  // The count is in a register, and the scalar unit cannot have it before the instruction is done.
-  abi::hand_over(site, abi::Pipe::V, abi::Pipe::S);
-  return kept;
 }
 
 void jumar_transpose_lists(const void* site, const abi::Operand* places, const AscendC::TransDataTo5HDParams* params) {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ascendc/runtime/run.h"
+#include "ascendc/runtime/shaped_copies.h"
 #include "jumar/cube.h"
 #include "jumar/sync.h"
 #include "support/arithmetic.h"
@@ -102,7 +103,7 @@ void store_by_column(const void* site, abi::Operand dst, abi::Operand src, abi::
 void jumar_nd2nz(const void* site, const abi::Operand* dst, const abi::Operand* src,
                  const AscendC::Nd2NzParams* params) {
   using namespace nd2nz;
-  if (dst->memory == Memory::UB) jumar_not_implemented(site, "DataCopy with Nd2NzParams into UB");
+  if (dst->memory == Memory::UB) return copy_to_strips(site, *dst, *src, *params);
   const bool several = params->ndNum > 1;  // else kernels pass anything for the strides between matrices
   abi::issue(site, Op::Nd2Nz, {packed(*dst), packed(*src)},
              {{kMatrices, params->ndNum},

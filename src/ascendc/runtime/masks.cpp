@@ -80,6 +80,21 @@ void issue_counted(Run& run, Instruction& instruction) {
   }
 }
 
+/// Alone among vector calls, Copy keeps its repeats in counter mode, and the count is of one repeat.
+void issue_counted_copy(Run& run, Instruction& instruction) {
+  auto& fields = instruction.fields;
+  const int64_t count = fields[vec::kMask];
+  const int64_t lanes = kRepeatBytes / std::max(size_of(instruction.dtype()), 2);
+  if (count < 0 || count > default_chip().capacity(Mem::UB)) return issue_counted(run, instruction);  // which reports it
+  set_mode(instruction, MaskMode::Lanes);
+  for (int64_t done = 0; done < count; done += lanes) {
+    fields[vec::kMask] = std::min(count - done, lanes);
+    run.issue(instruction);
+    instruction.operands[0].address += fields[vec::kDstBlock] * kRepeatBytes;
+    instruction.operands[1].address += fields[vec::kSrc0Block] * kRepeatBytes;
+  }
+}
+
 }  // namespace
 
 void issue_masked(Run& run, Instruction& instruction) {
@@ -97,6 +112,7 @@ void issue_masked(Run& run, Instruction& instruction) {
     fields[vec::kMask] = held.mode == MaskMode::Lanes && !held.counter ? std::min(held.low, lanes) : held.low;
     fields[vec::kMaskHigh] = lanes > 64 ? held.high : 0;
   }
+  if (held.counter && instruction.op == Op::Copy) return issue_counted_copy(run, instruction);
   if (held.counter) return issue_counted(run, instruction);
   run.issue(instruction);
 }

@@ -102,7 +102,7 @@ int32_t jumar_queued_tensors(uint32_t queue) { return Run::current()->buffers.qu
 int32_t jumar_idle_buffers(uint32_t queue) { return Run::current()->buffers.idle(queue); }
 
 AscendC::TTagType* jumar_user_tag(const abi::Operand* place) {
-  if (place->handle == 0) {
+  if (place->handle == 0 || place->handle == abi::kNoBuffer) {
     jumar_fail(Run::current()->last_seen, "invalid-kernel", "only a tensor from a queue or a TBuf has a user tag",
                nullptr);
   }

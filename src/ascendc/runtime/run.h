@@ -62,6 +62,7 @@ class Run {
   std::vector<UbArray> ub_arrays;
   std::optional<Instruction> latest_extreme;  ///< WholeReduceMax or WholeReduceMin.
   bool has_compared = false;                  ///< Into the compare register.
+  std::optional<int64_t> latest_fill;  ///< The lanes' bits with which GM was last filled.
   const void* last_seen = nullptr;            ///< The return address of its latest call or basic block.
 
  private:

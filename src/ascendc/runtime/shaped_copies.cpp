@@ -1,4 +1,6 @@
 /// The other side of include/jumar/copy_shaped.h.
+#include "ascendc/runtime/shaped_copies.h"
+
 #include <algorithm>
 #include <vector>
 
@@ -53,6 +55,24 @@ void jumar_copy_slices(const void* site, const abi::Place* dst, const abi::Place
   for (size_t row = 0; row < from.size(); ++row) {
     abi::copy_bursts(site, is_inbound ? Op::DataCopyPadIn : Op::DataCopyPadOut, advanced(*dst, to[row]),
                      advanced(*src, from[row]), bursts);
+  }
+}
+
+void jumar::ascendc::copy_to_strips(const void* site, const abi::Operand& dst, const abi::Operand& src,
+                                    const AscendC::Nd2NzParams& params) {
+  if (params.ndNum > 1 || params.dstNzNStride > 1) {
+    jumar_not_implemented(site, "DataCopy with Nd2NzParams into UB of several matrices, or with gaps between rows");
+  }
+  const int64_t size = abi::bytes_of(src.type);
+  if (size != 1 && size != 2) jumar_not_implemented(site, "DataCopy with Nd2NzParams into UB of other than 8 or 16 bits");
+  const int64_t width = kBlockBytes / size;
+  for (int64_t column = 0; column < params.dValue && params.ndNum > 0; column += width) {
+    const int64_t bytes = std::min(params.dValue - column, width) * size;
+    for (int64_t row = 0; row < params.nValue; row += kMostBursts) {
+      abi::copy_bursts(site, Op::DataCopyPadIn, advanced(dst, column * params.dstNzC0Stride + row * width),
+                       advanced(src, row * params.srcDValue + column),
+                       {std::min(params.nValue - row, kMostBursts), bytes, {params.srcDValue * size - bytes}, {0}});
+    }
   }
 }
 

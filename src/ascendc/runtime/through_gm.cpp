@@ -1,7 +1,7 @@
 /// Composed calls that work through GM: filling it, and the barriers that poll it.
 #include <algorithm>
 
-#include "isa/machine.h"
+#include "ascendc/runtime/run.h"
 #include "jumar/copy.h"
 #include "jumar/queue.h"
 #include "jumar/system.h"
@@ -60,9 +60,14 @@ void jumar_fill_global(const void* site, const abi::Operand* dst, uint64_t count
                nullptr);
   }
   const abi::Operand lanes = retyped(stack, size <= 2 ? abi::Type::U16 : abi::Type::U32);
+  const int64_t lane_bits = size == 1 ? bits * 0x101 : bits & 0xffffffff;
+  // The vendor's overwrites what the previous fill may still be storing. With the same bits that is no fault.
+  if (std::exchange(ascendc::Run::current()->latest_fill, lane_bits) == lane_bits) {
+    abi::hand_over(site, abi::Pipe::MTE3, abi::Pipe::V);
+  }
   abi::issue_counted(site, Op::Duplicate, {lanes},
                      round_up(std::min(piece, total), kBlockBytes) / abi::bytes_of(lanes.type),
-                     size == 1 ? bits * 0x101 : bits & 0xffffffff);
+lane_bits);
   abi::hand_over(site, abi::Pipe::V, abi::Pipe::MTE3);
   for (int64_t done = 0; done < total; done += piece) {
     abi::copy_bursts(site, Op::DataCopyPadOut, advanced(*dst, done / size), retyped(stack, dst->type),
