@@ -91,12 +91,12 @@ struct CoreState {
   MaskRegister mask;
   AtomicMode atomic;
   Type atomic_type;
-  Type sum_type = Type::F32;  ///< Of what WholeReduceSum last accumulated.
-  uint16_t merged[4];         ///< What the latest MrgSort took of each list.
-  uint64_t kept;  ///< By the latest GatherMask.
+  Type sum_type = Type::F32;         ///< Of what WholeReduceSum last accumulated.
+  uint16_t merged[4];                ///< What the latest MrgSort took of each list.
+  uint64_t kept;                     ///< By the latest GatherMask.
   uint32_t address_registers[8][8];  ///< Pairs of them hold the lists of a raw TransDataTo5HD.
-  const void* outer_site;     ///< Of the composed call under way, if any: see ComposedCall.
-  void* pipe;                 ///< The latest TPipe.
+  const void* outer_site;            ///< Of the composed call under way, if any: see ComposedCall.
+  void* pipe;                        ///< The latest TPipe.
   uint8_t* system_workspace;
   uint64_t pad_value;  ///< The bits of SetPadValue.
   bool has_pad_value;

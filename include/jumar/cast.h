@@ -4,8 +4,9 @@
 #include "jumar/vector.h"
 
 extern "C" {
-/// What the chip does in one instruction and the device in several: a Cast to or from int4b_t, or an `op` of two sources
-/// and a Cast of its result. `operands` has the destination first. A null `mask` is the one that the core holds.
+/// What the chip does in one instruction and the device in several: a Cast to or from int4b_t, or an `op` of two
+/// sources and a Cast of its result. `operands` has the destination first. A null `mask` is the one that the core
+/// holds.
 void jumar_composed_cast(const void* site, jumar::Op op, const jumar::abi::Operand* operands, AscendC::RoundMode mode,
                          const jumar::abi::Mask* mask, int64_t repeats, const jumar::abi::Strides* strides);
 }
@@ -44,31 +45,34 @@ JUMAR_CALL void SetDeqScale(half scale) {
 }
 
 // From int32_t, by SetDeqScale's factor.
-#define JUMAR_CAST_DEQUANT(name) \
-  template <typename T, typename U, bool... options> \
-  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<U>& src, uint32_t count) { \
-    if (!std::is_same_v<U, int32_t>) jumar_not_implemented(JUMAR_SITE, #name " from int16_t"); \
-    abi::cast(JUMAR_SITE, dst, src, RoundMode::CAST_NONE, true, abi::Mask::counting(count)); \
-  } \
-  template <typename T, typename U, bool isSetMask = true, bool... options> \
-  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<U>& src, const abi::Mask& mask, int64_t repeatTime, \
-                       const UnaryRepeatParams& params) { \
-    if (!std::is_same_v<U, int32_t>) jumar_not_implemented(JUMAR_SITE, #name " from int16_t"); \
-    abi::cast(JUMAR_SITE, dst, src, RoundMode::CAST_NONE, isSetMask, mask, repeatTime, params); \
+#define JUMAR_CAST_DEQUANT(name)                                                                    \
+  template <typename T, typename U, bool... options>                                                \
+  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<U>& src, uint32_t count) {      \
+    if (!std::is_same_v<U, int32_t>) jumar_not_implemented(JUMAR_SITE, #name " from int16_t");      \
+    abi::cast(JUMAR_SITE, dst, src, RoundMode::CAST_NONE, true, abi::Mask::counting(count));        \
+  }                                                                                                 \
+  template <typename T, typename U, bool isSetMask = true, bool... options>                         \
+  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<U>& src, const abi::Mask& mask, \
+                       int64_t repeatTime, const UnaryRepeatParams& params) {                       \
+    if (!std::is_same_v<U, int32_t>) jumar_not_implemented(JUMAR_SITE, #name " from int16_t");      \
+    abi::cast(JUMAR_SITE, dst, src, RoundMode::CAST_NONE, isSetMask, mask, repeatTime, params);     \
   }
 JUMAR_CAST_DEQUANT(CastDequant)
 JUMAR_CAST_DEQUANT(CastDeq)
 #undef JUMAR_CAST_DEQUANT
 
-#define JUMAR_THEN_CAST(name, op) \
-  template <typename T, typename U> \
-  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1, uint32_t count) { \
-    abi::composed_cast(JUMAR_SITE, jumar::Op::op, {dst, src0, src1}, RoundMode::CAST_NONE, true, abi::Mask::counting(count)); \
-  } \
-  template <typename T, typename U, bool isSetMask = true> \
-  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1, \
-                       const abi::Mask& mask, int64_t repeatTime, const BinaryRepeatParams& params) { \
-    abi::composed_cast(JUMAR_SITE, jumar::Op::op, {dst, src0, src1}, RoundMode::CAST_NONE, isSetMask, mask, repeatTime, params); \
+#define JUMAR_THEN_CAST(name, op)                                                                           \
+  template <typename T, typename U>                                                                         \
+  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1,   \
+                       uint32_t count) {                                                                    \
+    abi::composed_cast(JUMAR_SITE, jumar::Op::op, {dst, src0, src1}, RoundMode::CAST_NONE, true,            \
+                       abi::Mask::counting(count));                                                         \
+  }                                                                                                         \
+  template <typename T, typename U, bool isSetMask = true>                                                  \
+  JUMAR_CALL void name(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1,   \
+                       const abi::Mask& mask, int64_t repeatTime, const BinaryRepeatParams& params) {       \
+    abi::composed_cast(JUMAR_SITE, jumar::Op::op, {dst, src0, src1}, RoundMode::CAST_NONE, isSetMask, mask, \
+                       repeatTime, params);                                                                 \
   }
 JUMAR_THEN_CAST(MulCast, Mul)
 JUMAR_THEN_CAST(AddReluCast, AddRelu)

@@ -326,12 +326,12 @@ JUMAR_SCALAR void set_va_reg_sb(ub_addr8_t target, const uint64_t* addresses) {
   for (int i = 0; i < 8; ++i) jumar_core()->address_registers[target][i] = addresses[i];
 }
 // Each list is in two registers, from an even one on.
-#define JUMAR_RAW_TRANSPOSE(bits) \
-  JUMAR_CALL void scatter_vnchwconv_b##bits(ub_addr8_t dst, ub_addr8_t src, int64_t repeat, int64_t dstRep, \
-                                            int64_t srcRep, bool dstHigh = false, bool srcHigh = false) { \
-    const auto& registers = jumar_core()->address_registers; \
+#define JUMAR_RAW_TRANSPOSE(bits)                                                                                  \
+  JUMAR_CALL void scatter_vnchwconv_b##bits(ub_addr8_t dst, ub_addr8_t src, int64_t repeat, int64_t dstRep,        \
+                                            int64_t srcRep, bool dstHigh = false, bool srcHigh = false) {          \
+    const auto& registers = jumar_core()->address_registers;                                                       \
     jumar::abi::transpose_addresses(JUMAR_SITE, jumar::abi::Type::U##bits, registers[dst & 6], registers[src & 6], \
-                                    {dstHigh, srcHigh, repeat, dstRep, srcRep}); \
+                                    {dstHigh, srcHigh, repeat, dstRep, srcRep});                                   \
   }
 JUMAR_RAW_TRANSPOSE(8)
 JUMAR_RAW_TRANSPOSE(16)

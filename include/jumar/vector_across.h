@@ -13,8 +13,7 @@ struct TransposeParamsExt;
 extern "C" {
 /// Under the mask register, and the core keeps the count. `bits` is null for a built-in `pattern`.
 void jumar_gather_mask(const void* site, const jumar::abi::Operand* dst, const jumar::abi::Operand* src,
-                           const jumar::abi::Operand* bits, int pattern,
-                           const AscendC::GatherMaskParams* params);
+                       const jumar::abi::Operand* bits, int pattern, const AscendC::GatherMaskParams* params);
 /// `places` has the 16 destinations, then the 16 sources.
 void jumar_transpose_lists(const void* site, const jumar::abi::Operand* places,
                            const AscendC::TransDataTo5HDParams* params);
@@ -30,8 +29,8 @@ JUMAR_INLINE uint64_t kept_count(const void* site) {
   return jumar_core()->kept;
 }
 
-JUMAR_INLINE void gather_mask(const void* site, const Operand& dst, const Operand& src, const Operand* bits, int pattern,
-                              bool is_counted, uint32_t mask, const AscendC::GatherMaskParams& params) {
+JUMAR_INLINE void gather_mask(const void* site, const Operand& dst, const Operand& src, const Operand* bits,
+                              int pattern, bool is_counted, uint32_t mask, const AscendC::GatherMaskParams& params) {
   jumar_core()->mask = {is_counted, MaskMode::Bits, mask, 0};
   jumar_gather_mask(site, &dst, &src, bits, pattern, &params);
   jumar_core()->mask.counter = false;

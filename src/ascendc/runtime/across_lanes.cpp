@@ -78,12 +78,10 @@ void jumar_gather_mask(const void* site, const abi::Operand* dst, const abi::Ope
   uint64_t& kept = jumar_core()->kept = 0;
   if (jumar_core()->cube || (mask.counter && mask.low == 0)) return;
   const int64_t elements = mask.counter ? mask.low : kRepeatBytes / std::max<int64_t>(abi::bytes_of(src->type), 1);
-  const abi::Fields fields = {{vec::kRepeat, params->repeatTimes},
-                              {vec::kSrc0Block, params->src0BlockStride},
-                              {vec::kSrc0Repeat, params->src0RepeatStride},
-                              {vec::kSrc1Repeat, params->src1RepeatStride},
-                              {vec::kScalar, mask.counter ? elements : 0},
-                              {vec::kMode, pattern - 1}};
+  const abi::Fields fields = {
+      {vec::kRepeat, params->repeatTimes},          {vec::kSrc0Block, params->src0BlockStride},
+      {vec::kSrc0Repeat, params->src0RepeatStride}, {vec::kSrc1Repeat, params->src1RepeatStride},
+      {vec::kScalar, mask.counter ? elements : 0},  {vec::kMode, pattern - 1}};
   if (bits == nullptr) {
     abi::issue(site, Op::GatherMask, {*dst, *src}, fields);
     const int step = pattern <= 2 ? 2 : pattern <= 6 ? 4 : 1;
@@ -93,7 +91,8 @@ void jumar_gather_mask(const void* site, const abi::Operand* dst, const abi::Ope
   }
   // Counted first, since the result may overwrite the bits.
   for (int64_t repeat = 0; repeat < std::min<int64_t>(params->repeatTimes, UINT16_MAX); ++repeat) {
-    kept += count_set_bits(advanced(retyped(*bits, abi::Type::U8), repeat * params->src1RepeatStride * kBlockBytes), elements);
+    kept += count_set_bits(advanced(retyped(*bits, abi::Type::U8), repeat * params->src1RepeatStride * kBlockBytes),
+                           elements);
   }
   abi::issue(site, Op::GatherMaskBits, {*dst, *src, *bits}, fields);
 }

@@ -29,13 +29,17 @@ class Steps {
     return place;
   }
 
-  static void run(Op op, abi::Operands operands, int64_t count, int64_t scalar = 0, RoundMode mode = RoundMode::CAST_NONE) {
+  static void run(Op op, abi::Operands operands, int64_t count, int64_t scalar = 0,
+                  RoundMode mode = RoundMode::CAST_NONE) {
     abi::pipe_barrier(nullptr, PIPE_V);
     abi::issue_counted(nullptr, op, operands, count, scalar, static_cast<int64_t>(mode));
   }
-  static void update(Op op, const abi::Operand& place, int64_t count, int64_t scalar) { run(op, {place, place}, count, scalar); }
+  static void update(Op op, const abi::Operand& place, int64_t count, int64_t scalar) {
+    run(op, {place, place}, count, scalar);
+  }
 
-  void operate_and_cast(Op op, const abi::Operand& dst, const abi::Operand& a, const abi::Operand& b, int64_t count) const {
+  void operate_and_cast(Op op, const abi::Operand& dst, const abi::Operand& a, const abi::Operand& b,
+                        int64_t count) const {
     abi::Operand result = part(0, a.type);
     const bool lacks_fused = op == Op::AddRelu && a.type == Type::I32;
     run(lacks_fused ? Op::Add : op, {result, a, b}, count);
@@ -50,7 +54,8 @@ class Steps {
 
   /// A byte is 16 times its second element, plus the low bits of its first.
   void pack(const abi::Operand& dst, const abi::Operand& src, int64_t count, RoundMode mode) const {
-    const abi::Operand whole = part(0, Type::I16), firsts = part(1, Type::I16), seconds = advanced(firsts, kPartBytes / 4);
+    const abi::Operand whole = part(0, Type::I16), firsts = part(1, Type::I16),
+                       seconds = advanced(firsts, kPartBytes / 4);
     run(Op::Cast, {whole, src}, count, 0, mode == RoundMode::CAST_NONE ? RoundMode::CAST_RINT : mode);
     update(Op::Mins, whole, count, 7);
     update(Op::Maxs, whole, count, abi::bits_of<int16_t>(-8));

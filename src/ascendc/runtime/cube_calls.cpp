@@ -103,7 +103,7 @@ void store_by_column(const void* site, abi::Operand dst, abi::Operand src, abi::
 void jumar_nd2nz(const void* site, const abi::Operand* dst, const abi::Operand* src,
                  const AscendC::Nd2NzParams* params) {
   using namespace nd2nz;
-  if (dst->memory == Memory::UB) return copy_to_strips(site, *dst, *src, *params);
+  if (dst->memory == Memory::UB) return ascendc::copy_to_strips(site, *dst, *src, *params);
   const bool several = params->ndNum > 1;  // else kernels pass anything for the strides between matrices
   abi::issue(site, Op::Nd2Nz, {packed(*dst), packed(*src)},
              {{kMatrices, params->ndNum},

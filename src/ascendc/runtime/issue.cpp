@@ -96,7 +96,8 @@ uint64_t jumar_issue(const void* site, Op op, abi::Operands operands, abi::Field
   instruction.site = run.site_of(site, op);
   for (size_t i = 0; const abi::Operand& operand : operands) {
     if (operand.handle == abi::kNoBuffer) {
-      fail(Code::InvalidKernel, run.loc_of(call.site), "this tensor is from a TBuf that has no memory", "call InitBuffer on the TBuf before Get");
+      fail(Code::InvalidKernel, run.loc_of(call.site), "this tensor is from a TBuf that has no memory",
+           "call InitBuffer on the TBuf before Get");
     }
     if (static_cast<int>(operand.type) >= kDTypeCount) not_implemented(run, call.site, "instructions on int4b_t");
     if (static_cast<int>(operand.memory) >= kMemCount) not_implemented(run, call.site, "this memory");

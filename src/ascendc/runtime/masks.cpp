@@ -85,7 +85,8 @@ void issue_counted_copy(Run& run, Instruction& instruction) {
   auto& fields = instruction.fields;
   const int64_t count = fields[vec::kMask];
   const int64_t lanes = kRepeatBytes / std::max(size_of(instruction.dtype()), 2);
-  if (count < 0 || count > default_chip().capacity(Mem::UB)) return issue_counted(run, instruction);  // which reports it
+  if (count < 0 || count > default_chip().capacity(Mem::UB))
+    return issue_counted(run, instruction);  // which reports it
   set_mode(instruction, MaskMode::Lanes);
   for (int64_t done = 0; done < count; done += lanes) {
     fields[vec::kMask] = std::min(count - done, lanes);

@@ -64,7 +64,8 @@ void jumar::ascendc::copy_to_strips(const void* site, const abi::Operand& dst, c
     jumar_not_implemented(site, "DataCopy with Nd2NzParams into UB of several matrices, or with gaps between rows");
   }
   const int64_t size = abi::bytes_of(src.type);
-  if (size != 1 && size != 2) jumar_not_implemented(site, "DataCopy with Nd2NzParams into UB of other than 8 or 16 bits");
+  if (size != 1 && size != 2)
+    jumar_not_implemented(site, "DataCopy with Nd2NzParams into UB of other than 8 or 16 bits");
   const int64_t width = kBlockBytes / size;
   for (int64_t column = 0; column < params.dValue && params.ndNum > 0; column += width) {
     const int64_t bytes = std::min(params.dValue - column, width) * size;

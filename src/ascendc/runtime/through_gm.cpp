@@ -66,8 +66,7 @@ void jumar_fill_global(const void* site, const abi::Operand* dst, uint64_t count
     abi::hand_over(site, abi::Pipe::MTE3, abi::Pipe::V);
   }
   abi::issue_counted(site, Op::Duplicate, {lanes},
-                     round_up(std::min(piece, total), kBlockBytes) / abi::bytes_of(lanes.type),
-lane_bits);
+                     round_up(std::min(piece, total), kBlockBytes) / abi::bytes_of(lanes.type), lane_bits);
   abi::hand_over(site, abi::Pipe::V, abi::Pipe::MTE3);
   for (int64_t done = 0; done < total; done += piece) {
     abi::copy_bursts(site, Op::DataCopyPadOut, advanced(*dst, done / size), retyped(stack, dst->type),
