@@ -111,11 +111,13 @@ class Queue {
 
   // The same with no tensor.
   JUMAR_CALL bool EnQue(AscendC::TBufHandle buf) {
-    jumar_enqueue(JUMAR_SITE, id_, buf.buffer, nullptr);
+    jumar_enqueue(JUMAR_SITE, id_, bits_of(buf), nullptr);
     return true;
   }
-  JUMAR_CALL AscendC::TBufHandle DeQue() { return {dequeued(JUMAR_SITE, nullptr).handle}; }
-  JUMAR_CALL void FreeBuffer(AscendC::TBufHandle buf) { jumar_free_tensor(JUMAR_SITE, id_, buf.buffer); }
+  JUMAR_CALL AscendC::TBufHandle DeQue() {
+    return from_bits<AscendC::TBufHandle>(dequeued(JUMAR_SITE, nullptr).handle);
+  }
+  JUMAR_CALL void FreeBuffer(AscendC::TBufHandle buf) { jumar_free_tensor(JUMAR_SITE, id_, bits_of(buf)); }
 
   JUMAR_CALL void FreeAllEvent() { jumar_free_events(JUMAR_SITE, id_); }
   JUMAR_INLINE int32_t GetTensorCountInQue() const { return jumar_queued_tensors(id_); }
@@ -230,8 +232,6 @@ JUMAR_INLINE constexpr QueueKind kind_at(AscendC::TPosition position, int32_t de
 }  // namespace jumar::abi
 
 namespace AscendC {
-
-using TBufHandle = abi::Slot*;
 
 /// Hints to the vendor's library, for a queue's `mask`. They change no value.
 struct TQueConfig {

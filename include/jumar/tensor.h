@@ -38,9 +38,8 @@ enum class CacheMode : uint8_t { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MO
 enum class CacheRwMode : uint8_t { READ = 1, WRITE, RW };
 enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
 using TTagType = int32_t;
-struct TBufHandle {
-  uint32_t buffer;
-};
+/// Opaque. It is a queue buffer's number, or points at the address and bytes of one in a pool of the user's own.
+using TBufHandle = uint32_t (*)[2];
 
 inline constexpr int32_t K_MAX_DIM = 8;
 
@@ -183,7 +182,7 @@ class LocalTensor : public abi::Tensor<T> {
   JUMAR_INLINE void SetSize(uint32_t size) { this->length = size * kBits / 8; }
   JUMAR_INLINE uint32_t GetLength() const { return this->length; }
   JUMAR_INLINE void SetBufferLen(uint32_t bytes) { this->length = bytes; }
-  JUMAR_INLINE TBufHandle GetBufferHandle() const { return {this->handle}; }
+  JUMAR_INLINE TBufHandle GetBufferHandle() const { return abi::from_bits<TBufHandle>(this->handle); }
   JUMAR_INLINE void SetUserTag(TTagType tag) { *jumar_user_tag(this) = tag; }
   JUMAR_INLINE TTagType GetUserTag() const { return *jumar_user_tag(this); }
   template <typename S>

@@ -1,5 +1,4 @@
 /// The worker's side of a HostProgram.
-#include <cxxabi.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
@@ -12,6 +11,7 @@
 #include "acl/launch.h"
 #include "acl/program.h"
 #include "ascendc/crashes.h"
+#include "ascendc/program.h"
 #include "support/text.h"
 
 namespace jumar::acl {
@@ -52,22 +52,6 @@ void report_crash(const ascendc::Fault& fault) {
   send_message(caller, MessageKind::Crash, {reinterpret_cast<const char*>(&crash), sizeof crash});
 }
 
-Diagnostic cannot_load(std::string_view reason) {
-  constexpr std::string_view kUndefined = "undefined symbol: ";
-  const size_t at = reason.find(kUndefined);
-  if (at == std::string_view::npos) {
-    return {.code = Code::Toolchain,
-            .message = cat("cannot load the compiled program: ", reason),
-            .help = "set JUMAR_CACHE_DIR to a folder from which programs may run"};
-  }
-  const std::string symbol(reason.substr(at + kUndefined.size()));
-  const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                    free);
-  return {.code = Code::CompileError,
-          .message = cat('`', name ? name.get() : symbol, "` is declared, but no source defines it"),
-          .help = "add the file that does with `--source`"};
-}
-
 }  // namespace
 
 int serve_program(int socket, int count, char** arguments) {
@@ -92,7 +76,10 @@ int serve_program(int socket, int count, char** arguments) {
                              .message = cat(arguments[0], " has no `main`"),
                              .help = "add the file that has it with `--source`; for an operator, see `jumar verify`"};
     tell_caller(
-        {.result = {.diagnostics = {library != nullptr ? no_main : cannot_load(dlerror())}, .completed = false}});
+        {.result = {.diagnostics = {library != nullptr
+                                        ? no_main
+                                        : ascendc::cannot_load(dlerror(), "add the file that does with `--source`")},
+                    .completed = false}});
     return 1;
   }
   host_library = binary_of(entry).base;

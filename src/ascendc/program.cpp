@@ -1,5 +1,6 @@
 #include "ascendc/program.h"
 
+#include <cxxabi.h>
 #include <dlfcn.h>
 #include <link.h>
 
@@ -9,6 +10,7 @@
 
 #include "ascendc/runtime/run.h"
 #include "ascendc/sites.h"
+#include "support/text.h"
 
 namespace jumar::ascendc {
 namespace {
@@ -32,6 +34,22 @@ class SignalStack {
 
 }  // namespace
 
+Diagnostic cannot_load(std::string_view reason, std::string help_if_undefined) {
+  constexpr std::string_view kUndefined = "undefined symbol: ";
+  const size_t at = reason.find(kUndefined);
+  if (at == std::string_view::npos) {
+    return {.code = Code::Toolchain,
+            .message = cat("cannot load the compiled code: ", reason),
+            .help = "set JUMAR_CACHE_DIR to a folder from which programs may run"};
+  }
+  const std::string symbol(reason.substr(at + kUndefined.size()));
+  const std::unique_ptr<char, void (*)(void*)> name(
+      __cxxabiv1::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), free);
+  return {.code = Code::CompileError,
+          .message = cat('`', name ? name.get() : symbol, "` is declared, but no source defines it"),
+          .help = std::move(help_if_undefined)};
+}
+
 Library::Library(const std::string& path) : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
   void* entry = handle_ != nullptr ? dlsym(handle_, "jumar_entry") : nullptr;
   Dl_info info{};
@@ -39,8 +57,7 @@ Library::Library(const std::string& path) : handle_(dlopen(path.c_str(), RTLD_NO
     const char* error = dlerror();
     const std::string reason = error != nullptr ? error : path;
     if (handle_ != nullptr) dlclose(handle_);
-    fail(Code::Toolchain, {}, "cannot load a compiled kernel: " + reason,
-         "set JUMAR_CACHE_DIR to a folder from which programs may run");
+    throw DiagnosticError(cannot_load(reason, "a kernel is built from one source: define it there, or in a header"));
   }
   entry_ = reinterpret_cast<abi::Entry*>(entry);
   base_ = reinterpret_cast<uintptr_t>(info.dli_fbase);

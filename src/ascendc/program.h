@@ -11,6 +11,9 @@
 
 namespace jumar::ascendc {
 
+/// Words what dlerror() gave.
+Diagnostic cannot_load(std::string_view reason, std::string help_if_undefined);
+
 /// A loaded kernel library.
 class Library {
  public:

@@ -135,6 +135,10 @@ Outline outline_of(std::string_view source, std::string_view path) {
     // The positions A1 and CO1 are also names that anyone might give to a variable.
     outline.uses_cube |= among(kCubeCalls, token) && (token.text.back() != '1' || tokens[at - 1] == "::");
     outline.uses_vector |= among(kVectorCalls, token);
+    if (tokens[at + 1] == ">" && tokens[at + 2] == "(") {
+      outline.specialised_for_cube |= token == "AIC";
+      outline.specialised_for_vector |= token == "AIV";
+    }
     outline.uses_matmul |= token == "REGIST_MATMUL_OBJ";
     outline.matmul_is_cube_only |= token == "ASCENDC_CUBE_ONLY" && tokens[at - 1] == "define";
   }
@@ -147,6 +151,8 @@ Cores infer_cores(std::span<const Outline> files) {
   };
   if (any(&Outline::uses_matmul) && !any(&Outline::matmul_is_cube_only)) return kMixed;
   if (!any(&Outline::uses_cube) && !any(&Outline::uses_matmul)) return kVector;
+  // A template library names every memory, but has `operator()<AIV>` only where the vector cores have work.
+  if (any(&Outline::specialised_for_cube) && !any(&Outline::specialised_for_vector)) return kCube;
   return any(&Outline::uses_vector) ? kMixed : kCube;
 }
 

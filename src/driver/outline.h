@@ -44,6 +44,8 @@ struct Outline {
   std::optional<Cores> task_type;
   bool uses_cube = false;
   bool uses_vector = false;
+  bool specialised_for_cube = false;
+  bool specialised_for_vector = false;
   bool uses_matmul = false;
   bool matmul_is_cube_only = false;
 };
