@@ -93,6 +93,8 @@ template <pipe_t pipe>
 JUMAR_CALL void PipeBarrier() {
   abi::pipe_barrier(JUMAR_SITE, pipe);
 }
+/// It restrains only the vendor's compiler, and orders no pipe.
+JUMAR_INLINE void Barrier() {}
 
 enum class MemDsbT : uint8_t { ALL, DDR, UB, SEQ };
 /// It holds the scalar unit until its earlier accesses are done, which is always so here.

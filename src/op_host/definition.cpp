@@ -88,11 +88,13 @@ OpImplRegisterV2& OpImplRegisterV2::TilingInputsDataDependency(std::initializer_
 
 namespace ops {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and statements.
 #define JUMAR_SETTER(Class, signature, ...) \
   Class& Class::signature {                 \
     __VA_ARGS__;                            \
     return *this;                           \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 JUMAR_SETTER(OpParamDef, ParamType(Option option), parameter_->option = option)
 JUMAR_SETTER(OpParamDef, DataType(List<ge::DataType> types), parameter_->types = vector_of(types))

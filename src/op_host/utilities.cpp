@@ -21,7 +21,7 @@ std::string ToString(const std::vector<const gert::Shape*>& shapes) {
 
 const gert::Shape& EnsureNotScalar(const gert::Shape& shape) {
   static const gert::Shape one{1};
-  return shape.IsScalar() ? one : shape;
+  return shape.IsScalar() ? one : shape;  // NOLINT(bugprone-return-const-ref-from-parameter): the vendor's signature.
 }
 
 bool IsUnknownRank(const gert::Shape& shape) { return shape == gert::Shape{ge::UNKNOWN_DIM_NUM}; }

@@ -243,6 +243,32 @@ def test_the_log_level_is_the_vendors_variable(probe, monkeypatch):
     assert "the fault is 'other'" in notes()
 
 
+@pytest.mark.parametrize(
+    ("code", "old", "new", "line"),
+    [
+        ("crash", "Muls(z,", "if (count != 0) __builtin_trap(); Muls(z,", "Muls(z,"),
+        ("step-limit", "Muls(z,", "while (count != 0) Muls(z,", "Muls(z,"),
+        ("compile-error", "Muls(z, x, alpha, count)", "Muls(z, x)", "Muls(z,"),
+        ("unknown-api", "Muls(z,", "Times(z,", "Times(z,"),
+        ("out-of-bounds", "to, z, Elements(count)", "to[64], z, Elements(count)", "to[64]"),
+        ("misaligned", "Muls(z, x,", "Muls(z, x[1],", "Muls(z,"),
+        ("uninitialized", "Muls(z, x,", "Muls(z, z,", "DataCopyPad(to"),
+        ("race", "VECOUT, 1> z_queue_", "VECIN, 1> z_queue_", "DataCopyPad(to"),
+        ("deadlock", "z_queue_.EnQue(z);", "WaitFlag<HardEvent::S_V>(3); z_queue_.EnQue(z);", "WaitFlag"),
+        ("capacity", "(x_queue_, 2, tiling.per_tile", "(x_queue_, 2, 99999", "InitBuffer(x_queue_"),
+        ("double-free", "x_queue_.FreeTensor(x);", "x_queue_.FreeTensor(x), x_queue_.FreeTensor(x);", "FreeTensor(x)"),
+    ],
+)
+def test_a_faulty_kernel_is_reported_at_its_own_line(scale_add, tmp_path, new_session, code, old, new, line):
+    new_session(max_steps=20_000)
+    folder = edited_copy(SCALE_ADD, tmp_path / "op", "op_kernel/scale_add.cpp", old, new)
+    x = torch.randn(64)
+    found = fault_of(jumar.load_op(folder), x)
+    assert found.code == code
+    assert line in line_of(found.labels[0])
+    assert torch.equal(scale_add(x), x)
+
+
 def test_a_kernel_whose_parameters_differ_from_the_definition(tmp_path):
     folder = edited_copy(SCALE_ADD, tmp_path / "op", "op_kernel/scale_add.cpp", "GM_ADDR workspace, ", "")
     found = fault_of(jumar.load_op(folder), torch.ones(8))

@@ -41,12 +41,14 @@ struct Place {
 #define JUMAR_PLACE (::jumar::op::Place{__FILE__, __LINE__})
 #define JUMAR_PASTE_(left, right) left##right
 #define JUMAR_PASTE(left, right) JUMAR_PASTE_(left, right)
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 /// A setter that concerns only graph mode or the vendor's code generators.
 #define JUMAR_INERT(Class, name) \
   template <typename... Values>  \
   Class& name(Values&&...) {     \
     return *this;                \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace gert {
 

@@ -135,6 +135,7 @@ class ContinuousVector {
 template <typename T>
 class TypedContinuousVector : public ContinuousVector {
  public:
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): as the vendor's does.
   const T* GetData() const { return static_cast<const T*>(ContinuousVector::GetData()); }
 };
 

@@ -47,6 +47,7 @@ namespace optiling {}
 #define JUMAR_NOTE(name, ...)
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
 #define BEGIN_TILING_DATA_DEF(name)                                                                            \
   class alignas(8) name {                                                                                      \
     static constexpr const char* jumar_name = #name;                                                           \
@@ -75,6 +76,7 @@ namespace optiling {}
 #define TILING_DATA_FIELD_DEF_STRUCT(type, name)                          \
   JUMAR_NOTE(name##_noted, note_field(jumar_name, #type, #name, 0, true)) \
   alignas(8) type name{};
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define END_TILING_DATA_DEF \
   }                         \
