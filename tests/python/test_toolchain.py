@@ -61,6 +61,18 @@ def test_an_error_is_at_the_users_line(tmp_path, statement, code, words):
     assert "jumar/" not in str(error).replace(str(tmp_path), "")
 
 
+def test_a_call_that_fits_no_overload_is_shown_them(tmp_path):
+    (tmp_path / "k.cpp").write_text("void f(AscendC::LocalTensor<float> t) { AscendC::Exp(t); }")
+    assert "declared as void Exp(const LocalTensor<T>&, const LocalTensor<T>&, const int32_t&)" in str(
+        error_of(Unit(tmp_path / "k.cpp"))
+    )
+
+
+def test_a_misspelt_call_in_a_template_gets_the_right_name(tmp_path):
+    (tmp_path / "k.cpp").write_text("template <class T> void f(T t) { DataCopyPd(t); }\nvoid g() { f(1); }")
+    assert error_of(Unit(tmp_path / "k.cpp")).help == "did you mean `DataCopyPad`?"
+
+
 def test_kernels_are_found_without_compiling(tmp_path):
     (tmp_path / "cube.h").write_text("void product() { Mmad(c, a, b, params); }")
     source = (

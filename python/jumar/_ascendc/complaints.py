@@ -1,12 +1,13 @@
 """What g++ printed, as one diagnostic at the user's own line."""
 
+import difflib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jumar import _core
-from jumar._ascendc.sources import is_ours
+from jumar._ascendc.sources import INCLUDE, is_ours
 
 _LINE = re.compile(r"^(?P<file>/.*?):(?P<line>\d+):(?:(?P<column>\d+):)? +(?P<text>.*)")
 _ERROR = re.compile(r"(?:fatal error|error|sorry, unimplemented): (.*)")
@@ -21,7 +22,9 @@ _NOT_IN_LIBRARY = (
 _UNDECLARED = re.compile(r"'(\w+)' was not declared in this scope")
 _API_PREFIXES = ("acl", "ACL_", "asc_")
 _MISSING_HEADER = re.compile(r"(.*): No such file or directory")
+_CANDIDATE = re.compile(r"note: candidate: '(?:template<.*?> (?=[\w:]))*(.*?)'$")
 _MOST_NOTES = 4
+_MOST_CANDIDATES = 6
 _LONGEST_MESSAGE = 400
 
 
@@ -29,6 +32,7 @@ _LONGEST_MESSAGE = 400
 class _Error:
     loc: _core.SourceLoc | None  # the innermost line of the user's that led to it
     text: str
+    candidates: list[str] = field(default_factory=list)  # the overloads that a call fits none of, or several
 
     def place(self) -> str:
         return f"{os.path.basename(self.loc.file)}:{self.loc.line}: " if self.loc else ""
@@ -53,6 +57,8 @@ def _errors(output: str) -> list[_Error]:
             loc = _core.SourceLoc(match["file"], int(match["line"]), int(match["column"] or 0)) if is_users else None
             if error := _ERROR.match(match["text"]):
                 errors.append(_Error(loc or instantiated_from, _tidy(error[1])))
+            elif errors and (candidate := _CANDIDATE.match(_tidy(match["text"]))):
+                errors[-1].candidates.append(re.sub(r"\b(?:AscendC|jumar::abi)::", "", candidate[1]))
             elif match["text"].startswith(("required ", "recursively required ")):
                 instantiated_from = instantiated_from or loc
     return errors
@@ -77,6 +83,16 @@ def _unknown_api(error: _Error) -> str | None:
     return None
 
 
+def _likely_meant(name: str, complaint: str) -> str | None:
+    """g++ makes no guess inside a template."""
+    if guess := re.search(r"did you mean '(.*)'\?", complaint):
+        return guess[1]
+    code = " ".join(re.sub(r"//.*", "", path.read_text(encoding="utf-8")) for path in INCLUDE.rglob("*.h"))
+    bare = name.rpartition("::")[2]
+    known = set(re.findall(r"\b(?:[A-Z][a-z]|acl|asc_)\w+", code))
+    return None if bare in known else next(iter(difflib.get_close_matches(bare, sorted(known), 1, 0.9)), None)
+
+
 def diagnose(output: str, fallback: _core.SourceLoc) -> _core.Diagnostic | None:
     """None if the compiler found no fault with the code, so that the failure is its own."""
     errors = _errors(output)
@@ -87,17 +103,20 @@ def diagnose(output: str, fallback: _core.SourceLoc) -> _core.Diagnostic | None:
     labels = [_core.Label(loc)] if loc.line else []
     if name := _unknown_api(first):
         others = [f"`{other}`" for other in dict.fromkeys(map(_unknown_api, errors)) if other and other != name]
-        guess = re.search(r"did you mean '(.*)'\?", first.text)
+        guess = _likely_meant(name, first.text)
         where = "" if "::" in name else " declared in your sources, nor"
         return _core.Diagnostic(
             "unknown-api",
             f"`{name}` is not{where} part of the Ascend C that Jumar has",
             labels,
             [f"also unknown: {', '.join(others)}"] if others else [],
-            f"did you mean `{guess[1]}`?" if guess else "check the spelling; docs/ascend-c.md lists what Jumar has",
+            f"did you mean `{guess}`?" if guess else "check the spelling; docs/ascend-c.md lists what Jumar has",
         )
 
-    notes = list(dict.fromkeys(f"then {error.place()}{error.text}" for error in errors[1:]))[:_MOST_NOTES]
+    notes = [f"declared as {candidate}" for candidate in first.candidates[:_MOST_CANDIDATES]]
+    if len(first.candidates) > _MOST_CANDIDATES:
+        notes.append(f"and in {len(first.candidates) - _MOST_CANDIDATES} more ways")
+    notes += list(dict.fromkeys(f"then {error.place()}{error.text}" for error in errors[1:]))[:_MOST_NOTES]
     if missing := _MISSING_HEADER.fullmatch(first.text):
         way_out = "if it is your own, add its folder to the include path (`-I` for `jumar run`)"
         return _core.Diagnostic("compile-error", f"cannot find the header `{missing[1]}`", labels, notes, way_out)

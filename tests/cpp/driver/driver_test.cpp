@@ -47,9 +47,17 @@ TEST(Rewrite, LeavesAloneWhatOnlyLooksLikeAscendC) {
            "#ifndef __vector__\n#define __vector__\n#endif\n#if defined(__cube__)\n#endif",
            "namespace n { template <class T> void f(); template <> void f<int>(); }",
            "extern \"C\" void host();",
+           "void f(__ubuf__ int a[2]) { __ubuf__ int* b[2]; __ubuf__ int c[1] = {0}; assert(f(1, \"x\")); }",
+           "namespace n { __ubuf__ int a[2]; } struct S { void f() {} __ubuf__ int b[2]; };",
        }) {
     EXPECT_EQ(rewritten(source), source);
   }
+}
+
+TEST(Rewrite, ArraysInUbAndAssertionsWithMessages) {
+  EXPECT_EQ(squeezed(rewritten("void f() { {} { static __ubuf__ n::T a[N[0]][2], b[1]; } }")),
+            "voidf(){{}{__ubuf__n::T(&a)[N[0]][2]=::jumar::abi::UbArray(),(&b)[1]=::jumar::abi::UbArray();}}");
+  EXPECT_EQ(rewritten("assert(a, \"%d\", a);"), "ascendc_assert(a, \"%d\", a);");
 }
 
 TEST(Rewrite, KeepsColumnsWhereItOnlyRemoves) {
