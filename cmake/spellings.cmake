@@ -69,7 +69,10 @@ jumar_spell_library(pad broadcast pad)
 jumar_spell_library(broadcast broadcast)
 jumar_spell_library(sigmoid sigmoid)
 jumar_spell(jumar/library/tilings.h kernel_tiling/kernel_tiling)
-jumar_spell(jumar/library/sizes.h tiling_api UNDER tiling lib adv_api)
+jumar_spell(jumar/library/tiling_api.h
+  tiling_api matmul/matmul_tiling matmul/bmm_tiling matmul/matmul_tiling_base UNDER tiling lib adv_api)
+jumar_spell(jumar/library/matmul.h
+  matmul_intf matmul/matmul_intf matmul/matmul matmul/tiling matrix/matmul/matmul matrix/matmul/tiling UNDER lib adv_api)
 
 jumar_spell(c_api/asc_simd.h asc_assert asc_dump asc_printf UNDER utils/debug)
 jumar_spell(acl/acl.h acl/acl_base acl/acl_rt)

@@ -31,6 +31,7 @@ void Block::begin(Shared& shared, int index, int slot) {
   arrivals.clear();
   polls.clear();
   failure = nullptr;
+  mail_sent = 0;
   has_turn = !shared.launch.parallel;
   lost_accesses = false;
 

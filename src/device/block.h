@@ -80,6 +80,8 @@ class RunningCore final : public Core {
   void report(Code code, Site site, Site other, const std::function<Diagnostic()>& word) override {
     view_.findings.report({code, site, other}, word);
   }
+  void send(Site site, Pipe pipe, int subblock, const Mail& mail) override;
+  Mail receive(Site site) override;
 
   // The block's side.
   void begin(Shared& shared, int block, int slot);
@@ -192,6 +194,7 @@ class RunningCore final : public Core {
   std::array<Counter<Unit>, kCounters> counters_;
   std::array<std::array<uint64_t, kCounters>, kChannels> cross_sets_{};
   std::vector<Instruction> last_cross_sets_;
+  std::deque<Mail> inbox_;
   Instruction cross_wait_;
   int awaited_counter_ = 0;
 };
@@ -224,6 +227,7 @@ class Block {
   Arrivals arrivals;
   std::vector<Site> polls;
   std::exception_ptr failure;  ///< Thrown by the program, and no DiagnosticError.
+  uint64_t mail_sent = 0;
   bool has_turn = false;
   bool progressed = false;  ///< Some core did more than spin.
   bool lost_accesses = false;

@@ -47,6 +47,7 @@ void RunningCore::begin(Shared& shared, int block, int slot) {
   for (Counter<Unit>& counter : counters_) counter.clear();
   if (!last_cross_sets_.empty()) cross_sets_ = {};
   last_cross_sets_.clear();
+  inbox_.clear();
 }
 
 void RunningCore::run_program() noexcept {

@@ -12,7 +12,9 @@ namespace jumar::device {
 /// SyncAll's two forms count apart from the program's own flags.
 inline constexpr int kSyncAllId = kCrossCoreIds;
 inline constexpr int kSyncKindId = kCrossCoreIds + 1;
-inline constexpr int kCounters = kCrossCoreIds + 2;
+/// So does mail, whose counter has no limit.
+inline constexpr int kMailId = kCrossCoreIds + 2;
+inline constexpr int kCounters = kCrossCoreIds + 3;
 
 /// Who sets a flag, and so whose counters rise once all of them have.
 enum class Channel : uint8_t { AllCubes, AllVectors, AllCores, VectorPair, CubeToVectors, VectorsToCube };

@@ -252,6 +252,32 @@ void RunningCore::wait_cross_flag(const Instruction& instruction, const Instruct
   publish(&Observer::control, Control{instruction, counter.take().signal});
 }
 
+void RunningCore::send(Site site, Pipe pipe, int subblock, const Mail& mail) {
+  if (unwinding()) return;
+  spin_.reset();
+  if (!held_[static_cast<int>(pipe)].empty()) suspend(Status::Hung);
+  const Instruction set = like({.site = site}, Op::CrossCoreSetFlag, kMailId, static_cast<int>(pipe),
+                               static_cast<int>(CrossCoreMode::Block));
+  const Signal signal{signal_id(channel_of(set, view_.id.kind), kMailId, block_.mail_sent++), 1, false, 1};
+  publish(&Observer::control, Control{set, signal});
+  for (RunningCore* core : block_.cores()) {
+    if (core->id().kind == view_.id.kind || (view_.id.kind == CoreKind::Cube && core->id().subblock != subblock))
+      continue;
+    core->counters_[kMailId].raise({signal, {site}});
+    core->inbox_.push_back(mail);
+  }
+}
+
+Core::Mail RunningCore::receive(Site site) {
+  if (unwinding()) return nullptr;
+  spin_.reset();
+  const Instruction wait = like({.site = site}, Op::CrossCoreWaitFlag, kMailId);
+  wait_cross_flag(wait, wait);
+  Mail mail = std::move(inbox_.front());
+  inbox_.pop_front();
+  return mail;
+}
+
 void RunningCore::end_flags() {
   if (held_count_ > 0) suspend(Status::Hung);
   for_each_set_flag([&](const Flag& flag, const Instruction& set) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -69,6 +70,13 @@ class Core {
   virtual std::byte* expose(const Operand& /*place*/, uint32_t /*bytes*/, Access /*access*/) { return nullptr; }
   /// A fault that only the program can see. `word` is called after the launch, once for each code and pair of sites.
   virtual void report(Code /*code*/, Site /*site*/, Site /*other*/, const std::function<Diagnostic()>& /*word*/) {}
+
+  /// Mail within a block, which stands for the message queues of the vendor's Matmul. A vector core writes to the cube
+  /// core, and the cube core to vector core `subblock`. It orders as a cross-core flag on `pipe` does.
+  using Mail = std::shared_ptr<const void>;
+  virtual void send(Site /*site*/, Pipe /*pipe*/, int /*subblock*/, const Mail& /*mail*/) {}
+  /// Waits for the oldest mail that this core has not read.
+  virtual Mail receive(Site /*site*/) { return nullptr; }
 
  protected:
   ~Core() = default;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "device/cross_core.h"
 #include "hazards/faults.h"
 #include "hazards/wording.h"
 #include "support/text.h"
@@ -61,14 +62,24 @@ class Account {
   }
 
   Diagnostic of_cross_waits() {
-    const CoreState& first =
-        *std::find_if(cores_.begin(), cores_.end(), [](const CoreState& core) { return core.cross_wait; });
+    // A core that waits for Matmul's mail is most often held up by one that waits for something else.
+    auto waiter = std::ranges::find_if(
+        cores_, [](const CoreState& core) { return core.cross_wait && !is_mail(*core.cross_wait); });
+    if (waiter == cores_.end())
+      waiter = std::ranges::find_if(cores_, [](const CoreState& core) { return core.cross_wait.has_value(); });
+    const CoreState& first = *waiter;
     const Instruction& wait = *first.cross_wait;
     diagnostic_.message = cat(core_name(launch_, first.id), " waits forever ", awaited(wait));
     std::set<Site> shown;
     for (const CoreState& core : cores_) {
       if (!core.cross_wait || !shown.insert(core.cross_wait->site).second) continue;
       label(*core.cross_wait, cat(core_name(launch_, core.id), " stops here"));
+    }
+    if (is_mail(wait)) {
+      diagnostic_.notes.emplace_back(
+          "the cube core serves its vector cores until each has left the scope of its REGIST_MATMUL_OBJ");
+      diagnostic_.help = "make every core of the block reach REGIST_MATMUL_OBJ, even one with no work";
+      return diagnostic_;
     }
     const auto matches = [&](const Instruction& set) {
       return set.op == Op::CrossCoreSetFlag && set.fields[cross::kId] == wait.fields[cross::kId];
@@ -100,7 +111,12 @@ class Account {
   }
 
  private:
+  static bool is_mail(const Instruction& wait) {
+    return wait.op == Op::CrossCoreWaitFlag && wait.fields[cross::kId] == kMailId;
+  }
+
   static std::string awaited(const Instruction& wait) {
+    if (is_mail(wait)) return "for a message of Matmul's";
     return wait.op == Op::SyncAll ? "at a barrier of all blocks" : cat("for cross-core flag ", wait.fields[cross::kId]);
   }
 

@@ -8,6 +8,13 @@
 namespace jumar::library {
 /// Stops a host program whose buffer is too small.
 void save_tiling(const void* tiling, size_t bytes, void* buffer, size_t capacity);
+
+/// How many steps along K each of a product's two buffers in L1 should hold, if one step of A and B takes `step_bytes`.
+constexpr int32_t steps_in_l1(int64_t step_bytes, int64_t l1_bytes) {
+  constexpr int64_t kKeptForTables = 4096, kEnough = 4;
+  const int64_t fitting = (l1_bytes - kKeptForTables) / (2 * step_bytes);
+  return static_cast<int32_t>(fitting < 1 ? 1 : fitting < kEnough ? fitting : kEnough);
+}
 }  // namespace jumar::library
 
 #define JUMAR_TILING_FIELD(type, name)     \

@@ -138,9 +138,9 @@ void Buffers::reset(Site site, uint32_t handle) {
   }
 }
 
-std::optional<uint64_t> Buffers::stack_begin() const {
+std::optional<uint64_t> Buffers::stack_begin(Mem mem) const {
   if (latest_pipe_ == 0) return std::nullopt;
-  return arenas_[latest_pipe_ - 1].next[static_cast<int>(Mem::UB)];
+  return arenas_[latest_pipe_ - 1].next[static_cast<int>(mem)];
 }
 
 uint64_t Buffers::take(Arena& arena, Mem mem, uint64_t bytes) {

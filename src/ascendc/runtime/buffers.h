@@ -56,8 +56,8 @@ class Buffers {
   /// False if it was closed already.
   bool close_pipe(Site site, uint32_t pipe);
   bool is_pipe(uint32_t arena) const { return arena != 0 && !arenas_[arena - 1].limit; }
-  /// Where the latest TPipe's buffers in UB end; none if there has been no TPipe.
-  std::optional<uint64_t> stack_begin() const;
+  /// Where the latest TPipe's buffers end; none if there has been no TPipe.
+  std::optional<uint64_t> stack_begin(Mem mem = Mem::UB) const;
 
   uint32_t open_queue(Site site, uint32_t arena, const Layout& layout, int64_t count, uint64_t bytes,
                       const uint32_t* addresses);
