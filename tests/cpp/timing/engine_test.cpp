@@ -129,7 +129,7 @@ TEST_F(Engine, UnitFlagsLetFixpipeOverlapItsMmad) {
     return cycles(body, 1, kCube);
   };
   EXPECT_LT(product(UnitFlag::Pass, false), 0.95 * product(UnitFlag::Off, true));
-  EXPECT_GT(product(UnitFlag::Pass, false), 1.05 * product(UnitFlag::Off, false));
+  EXPECT_GT(product(UnitFlag::Pass, false), product(UnitFlag::Off, false) + k.mmad_latency);
 }
 
 TEST(Estimate, ChargesAPollOnlyAFewTrips) {
