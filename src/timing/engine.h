@@ -287,9 +287,13 @@ class Engine final : public Replay {
     if (step.pipe == Pipe::S || step.pipe == Pipe::All) return run_on_scalar_unit(core, step, it);
 
     Lane& lane = lane_of(core, step.pipe);
+    if (lane.head == lane.tail && needs_only_its_pipe(step)) {
+      issue_straight_run(core, step.pipe);
+      return true;
+    }
     if (lane.tail - lane.head == depth_) return false;
     prepare(core, step, it);
-    if (lane.tail >= depth_) core.scalar = later(core.scalar, entry_at(lane, lane.tail - depth_).issued);
+    core.scalar = with_room_in(lane, core.scalar);
     Entry& entry = entry_at(lane, lane.tail);
     entry.issued = core.scalar;
     entry.work = it.work;
@@ -313,11 +317,42 @@ class Engine final : public Replay {
     return true;
   }
 
+  static bool needs_only_its_pipe(const Step& step) { return step.kind == Kind::Run || step.kind == Kind::Barrier; }
+
+  /// Issues and runs instructions for as long as they need only this pipe, whose queue is empty, and leaves `next` at
+  /// the last. Most instructions come this way, so it works on copies that can stay in registers.
+  void issue_straight_run(Core& core, Pipe pipe) {
+    Lane lane = lane_of(core, pipe);
+    Moment scalar = core.scalar;
+    double scalar_busy = lane_of(core, Pipe::S).busy;
+    const WorkId* next = core.next;
+    do {
+      const Occurrence it{core.index, static_cast<uint32_t>(next - core.first), *next};
+      const Step& step = steps_[it.work];
+      prepare(scalar, scalar_busy, step, it);
+      scalar = with_room_in(lane, scalar);
+      entry_at(lane, lane.tail++).issued = run_alone(lane, start_of(lane, scalar, it), step, it);
+    } while (++next != core.end && steps_[*next].pipe == pipe && needs_only_its_pipe(steps_[*next]));
+    lane.head = lane.tail;
+    lane_of(core, pipe) = lane;
+    lane_of(core, Pipe::S).busy = scalar_busy;
+    core.scalar = scalar;
+    core.next = next - 1;
+  }
+
+  /// The first moment from `now` at which the queue can take another entry.
+  Moment with_room_in(const Lane& lane, const Moment& now) const {
+    return lane.tail < depth_ ? now : later(now, entry_at(lane, lane.tail - depth_).issued);
+  }
+
   /// The scalar work before an instruction.
+  void prepare(Moment& scalar, double& busy, const Step& step, const Occurrence& it) {
+    if constexpr (kWatched) watcher_.issued(it, scalar.at);
+    scalar = after(scalar, step.scalar, it, Pipe::S);
+    busy += step.scalar;
+  }
   void prepare(Core& core, const Step& step, const Occurrence& it) {
-    if constexpr (kWatched) watcher_.issued(it, core.scalar.at);
-    core.scalar = after(core.scalar, step.scalar, it, Pipe::S);
-    lane_of(core, Pipe::S).busy += step.scalar;
+    prepare(core.scalar, lane_of(core, Pipe::S).busy, step, it);
   }
 
   void hold_scalar_unit(Core& core, const Moment& until, [[maybe_unused]] const Occurrence& it,
@@ -365,13 +400,8 @@ class Engine final : public Replay {
   [[gnu::always_inline]] bool run(Core& core, Lane& lane, Entry& entry, const Step& step) {
     if (step.kind == Kind::Wait && entry.link != 0) return false;
     const Occurrence it{core.index, entry.step, entry.work};
-    if constexpr (kWatched) watcher_.starved(it, std::max(lane.free.at, lane.done.at), entry.issued.at);
-    const Moment start = entry.issued = later(lane.free, entry.issued);
+    const Moment start = entry.issued = start_of(lane, entry.issued, it);
     switch (step.kind) {
-      case Kind::Run:
-        if constexpr (kWatched) watcher_.ran(it, start.at, lane.done.at);
-        occupy(lane, start, step.occupancy, step.latency, it, step.pipe);
-        return true;
       case Kind::Transfer: agenda_.push({start.at, core.index, step.pipe}); return false;
       case Kind::Set: raise(core, entry, step, after(later(start, lane.done), step.latency, it, step.pipe)); break;
       case Kind::CrossSet: arrive(core, entry, after(later(start, lane.done), step.latency, it, step.pipe)); break;
@@ -381,14 +411,29 @@ class Engine final : public Replay {
           watcher_.held(it, step.pipe, std::max(start.at, lane.done.at), entry.issued.at, Stall::Flag);
         }
         break;
-      default:
-        entry.issued = after(later(start, lane.done), step.occupancy, it, step.pipe);
-        if constexpr (kWatched) {
-          watcher_.held(it, step.pipe, std::max(start.at, lane.done.at), entry.issued.at, Stall::Barrier);
-        }
+      default: entry.issued = run_alone(lane, start, step, it); return true;
     }
     lane.free = entry.issued;
     return true;
+  }
+
+  Moment start_of(const Lane& lane, const Moment& issued, [[maybe_unused]] const Occurrence& it) {
+    if constexpr (kWatched) watcher_.starved(it, std::max(lane.free.at, lane.done.at), issued.at);
+    return later(lane.free, issued);
+  }
+
+  /// Of a step that needs only its pipe. Gives the moment at which it leaves the queue.
+  [[gnu::always_inline]] Moment run_alone(Lane& lane, const Moment& start, const Step& step, const Occurrence& it) {
+    if (step.kind == Kind::Run) {
+      if constexpr (kWatched) watcher_.ran(it, start.at, lane.done.at);
+      occupy(lane, start, step.occupancy, step.latency, it, step.pipe);
+      return start;
+    }
+    lane.free = after(later(start, lane.done), step.occupancy, it, step.pipe);
+    if constexpr (kWatched) {
+      watcher_.held(it, step.pipe, std::max(start.at, lane.done.at), lane.free.at, Stall::Barrier);
+    }
+    return lane.free;
   }
 
   void occupy(Lane& lane, const Moment& start, double occupancy, double latency, const Occurrence& it, Pipe pipe) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "device/spin_detector.h"
+#include "timing/keys.h"
 #include "timing/unit_flags.h"
 #include "timing/usage.h"
 
@@ -57,7 +58,7 @@ class Recorder::Memo {
     if (slot.key == key) [[likely]] {
       return slot.id;
     }
-    return add(key, find());
+    return add_found(key, find);
   }
 
  private:
@@ -73,7 +74,12 @@ class Recorder::Memo {
     return slots_[at];
   }
 
-  [[gnu::noinline]] WorkId add(uint64_t key, WorkId id) {
+  template <typename Find>
+  [[gnu::noinline]] WorkId add_found(uint64_t key, Find find) {
+    return add(key, find());
+  }
+
+  WorkId add(uint64_t key, WorkId id) {
     if (++used_ > slots_.size() / 4) {
       const bool grows = bits_ < kMostBits;
       bits_ += grows ? 1 : 0;
@@ -115,7 +121,7 @@ Recorder::Recorder(const device::LaunchView& launch, const RecorderOptions& opti
 
 Recorder::~Recorder() = default;
 
-Recorder::Memo& Recorder::memo_of(const device::CoreView& core) { return memos_[parallel_ ? core.slot : 0]; }
+inline Recorder::Memo& Recorder::memo_of(const device::CoreView& core) { return memos_[parallel_ ? core.slot : 0]; }
 
 WorkId Recorder::intern(const Work& work) {
   const std::scoped_lock lock(mutex_);
@@ -124,19 +130,8 @@ WorkId Recorder::intern(const Work& work) {
   return entry->second;
 }
 
-void Recorder::execute(const device::CoreView& core, const device::Execution& execution) {
-  if ((execution.pipe != Pipe::M && execution.pipe != Pipe::FIX) ||
-      unit_flag_of(execution.instruction) == UnitFlag::Off) [[likely]] {
-    return add_instruction(core, execution);
-  }
-  CoreNotes& notes = cores_[core.state_index()];
-  const auto [before, after] = notes.unit_flags.stand_ins(execution);
-  for (const Work& flag : before) notes.steps.push_back(intern(flag));
-  add_instruction(core, execution);
-  for (const Work& flag : after) notes.steps.push_back(intern(flag));
-}
-
-void Recorder::add_instruction(const device::CoreView& core, const device::Execution& execution) {
+[[gnu::always_inline]] inline void Recorder::add_instruction(const device::CoreView& core,
+                                                             const device::Execution& execution) {
   CoreNotes& notes = cores_[core.state_index()];
   const Instruction& instruction = execution.instruction;
   const Operand& first = instruction.operands[0];
@@ -148,6 +143,22 @@ void Recorder::add_instruction(const device::CoreView& core, const device::Execu
   if (notes.usage) notes.usage->add(execution, notes.steps.size(), work);
   notes.steps.push_back(work);
   if (const Operand* gm = gm_operand(instruction, execution.pipe)) notes.visits.push_back({gm->address, 0});
+}
+
+void Recorder::execute(const device::CoreView& core, const device::Execution& execution) {
+  if ((execution.pipe != Pipe::M && execution.pipe != Pipe::FIX) ||
+      unit_flag_of(execution.instruction) == UnitFlag::Off) [[likely]] {
+    return add_instruction(core, execution);
+  }
+  add_with_unit_flags(core, execution);
+}
+
+void Recorder::add_with_unit_flags(const device::CoreView& core, const device::Execution& execution) {
+  CoreNotes& notes = cores_[core.state_index()];
+  const auto [before, after] = notes.unit_flags.stand_ins(execution);
+  for (const Work& flag : before) notes.steps.push_back(intern(flag));
+  add_instruction(core, execution);
+  for (const Work& flag : after) notes.steps.push_back(intern(flag));
 }
 
 void Recorder::control(const device::CoreView& core, const device::Control& control) {

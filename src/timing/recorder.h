@@ -42,6 +42,7 @@ class Recorder final : public device::Observer {
 
   Memo& memo_of(const device::CoreView& core);
   void add_instruction(const device::CoreView& core, const device::Execution& execution);
+  [[gnu::noinline]] void add_with_unit_flags(const device::CoreView& core, const device::Execution& execution);
   WorkId intern(const Work& work);
   void replay_ended_rounds();
 

@@ -93,47 +93,6 @@ void add_records(const Instruction& instruction, Work& work) {
   work.repeats = ceil_div(work.bytes, kRepeatBytes);
 }
 
-/// Unrelated odd numbers: a sum of small values weighted by them is as good as unique.
-constexpr uint64_t weight(uint64_t index) {
-  uint64_t bits = (index + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return (bits ^ bits >> 31) | 1;
-}
-template <int Index>
-constexpr uint64_t kWeight = weight(kMaxFields + Index);
-
-/// By instruction and field. A Scalar field is data, and weighs nothing.
-const auto kFieldWeights = []() noexcept {
-  std::array<std::array<uint64_t, kMaxFields>, kOpCount> weights{};
-  for (const OpSpec& spec : all_ops()) {
-    for (int i = 0; i < kMaxFields; ++i) {
-      if (spec.fields[i].kind != FieldKind::Scalar) weights[static_cast<int>(spec.op)][i] = weight(i);
-    }
-  }
-  return weights;
-}();
-
-template <typename... Bytes>
-constexpr uint64_t pack(Bytes... bytes) {
-  uint64_t packed = 0;
-  ((packed = packed << 8 | static_cast<uint8_t>(bytes)), ...);
-  return packed;
-}
-
-/// A product keeps few of a factor's high bits, so they are folded down first.
-constexpr uint64_t folded(uint64_t bits) { return bits ^ bits >> 32; }
-
-template <int Fields>
-uint64_t common_key(const Instruction& instruction) {
-  uint64_t key =
-      folded(instruction.site) * kWeight<0> + instruction.scalar_ops * kWeight<1> + instruction.branches * kWeight<2>;
-  const auto& weights = kFieldWeights[static_cast<int>(instruction.op)];
-#pragma GCC unroll 32
-  for (int i = 0; i < Fields; ++i) key += instruction.fields[i] * weights[i];
-  return key;
-}
-
 }  // namespace
 
 Work work_of(const Instruction& instruction, const Circumstances& circumstances) {
@@ -174,29 +133,6 @@ Work work_of(const device::Control& control, CoreKind core) {
   work.setters = control.signal.setters;
   work.waiters = control.signal.waiters;
   return work;
-}
-
-uint64_t key_of(const Instruction& instruction, const Circumstances& circumstances) {
-  const auto& [core, pipe, atomic, misses_cache] = circumstances;
-  const auto& operands = instruction.operands;
-  const uint64_t kinds = pack(instruction.op, operands[0].dtype, operands[1].dtype, operands[0].mem, operands[1].mem);
-  uint64_t key = common_key<kMaxFields>(instruction) + kinds * kWeight<3>;
-  if (pipe == Pipe::V) {
-    // Bit masks fill their fields, and whether a merge repeats depends on its addresses.
-    key += (static_cast<uint64_t>(instruction.fields[vec::kMask]) >> 32) * kWeight<4> +
-           (static_cast<uint64_t>(instruction.fields[vec::kMaskHigh]) >> 32) * kWeight<5>;
-    if (instruction.op == Op::MrgSort) return key + device::MergeShape(instruction).repeats * kWeight<6>;
-    return key + Placement(instruction).bits() * kWeight<6>;
-  }
-  key += pack(core, atomic, misses_cache) * kWeight<4>;
-  const Operand* gm = gm_operand(instruction, pipe);
-  return gm == nullptr ? key : key + (gm->address % kL2LineBytes * 2 + gm->bypasses_l2) * kWeight<5>;
-}
-
-uint64_t key_of(const device::Control& control, CoreKind core) {
-  const device::Signal& signal = control.signal;
-  return common_key<3>(control.instruction) + pack(control.instruction.op, core, signal.global) * kWeight<7> +
-         signal.setters * kWeight<8> + signal.waiters * kWeight<9>;
 }
 
 }  // namespace jumar::timing

@@ -80,11 +80,8 @@ inline const Operand* gm_operand(const Instruction& instruction, Pipe pipe) {
   return operand.mem == Mem::GM && instruction.op != Op::InitConstValue ? &operand : nullptr;
 }
 
+/// Whatever these look at must also go into `key_of`, in keys.h.
 Work work_of(const Instruction& instruction, const Circumstances& circumstances);
 Work work_of(const device::Control& control, CoreKind core);
-
-/// Hashes of all that `work_of` looks at, at a small part of its cost.
-uint64_t key_of(const Instruction& instruction, const Circumstances& circumstances);
-uint64_t key_of(const device::Control& control, CoreKind core);
 
 }  // namespace jumar::timing
