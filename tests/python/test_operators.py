@@ -123,6 +123,13 @@ def test_a_constant_table_and_the_shared_helpers_of_host_code(session):
     assert "the shape [2, 3, 8] has no axis 3" in str(fault_of(ramp, like, 1, axis=3))
 
 
+def test_cube_and_vector_cores_with_the_librarys_tiling(session):
+    a, b = torch.randn(48, 80).half(), torch.randn(80, 40).half()
+    c = jumar.load_op(OPERATORS / "matmul_abs")(a, b, out=blank(48, 40))
+    torch.testing.assert_close(c, (a.float() @ b.float()).abs(), atol=1e-4, rtol=1e-4)
+    assert session.diagnostics == []
+
+
 def test_a_tiling_function_under_another_name(tmp_path):
     folder = edited_copy(OPERATORS / "ramp", tmp_path / "op", "op_host/ramp.cpp", "OPTILING(Ramp)", "OPTILING(Slope)")
     assert fault_of(jumar.load_op, folder).message == "Ramp has no tiling function, but Slope has"
