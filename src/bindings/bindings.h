@@ -17,6 +17,7 @@ void bind_timing(nb::module_& module);
 void bind_tune(nb::module_& module);
 void bind_exec(nb::module_& module);
 void bind_builder(nb::module_& module);
+void bind_triton(nb::module_& module);
 void bind_emit(nb::module_& module);
 void bind_native(nb::module_& module);
 void bind_operator(nb::module_& module);

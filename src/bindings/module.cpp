@@ -14,6 +14,7 @@ NB_MODULE(_core, module) {
   bind_tune(module);
   bind_exec(module);
   bind_builder(module);
+  bind_triton(module);
   bind_emit(module);
   bind_native(module);
   bind_operator(module);

@@ -4,7 +4,7 @@ import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 
@@ -14,9 +14,24 @@ from jumar._runtime.arguments import Arguments, KernelParam
 from jumar._runtime.diagnostics import at_caller, error_at_caller
 from jumar._runtime.profiler import Profiler, TensorSupplyType
 from jumar._runtime.session import Session, current_session
-from jumar._tilelang import PrimFunc
 
 __tracebackhide__ = True
+
+
+class KernelSource(Protocol):
+    """What a front end makes of a function."""
+
+    @property
+    def warnings(self) -> Sequence[_core.Diagnostic]: ...
+
+    def build(
+        self,
+        *,
+        target: str | None,
+        pass_configs: Mapping[Any, Any],
+        out_idx: Sequence[int],
+        workspace_idx: Sequence[int],
+    ) -> _core.Kernel: ...
 
 
 def _milliseconds_since(started: float) -> float:
@@ -24,7 +39,7 @@ def _milliseconds_since(started: float) -> float:
 
 
 @dataclass(frozen=True)
-class _Compiled:
+class Compiled:
     """A kernel lowered for the chip and the options of one session."""
 
     session: Session
@@ -39,7 +54,7 @@ class _Compiled:
 class Call:
     """A kernel with its arguments bound. `launch` may run on any thread, and touches nothing but the tensors."""
 
-    compiled: _Compiled
+    compiled: Compiled
     arguments: Arguments
     binding: _core.Binding
     tensors: list[torch.Tensor]
@@ -66,7 +81,7 @@ class JITKernel:
 
     def __init__(
         self,
-        func: PrimFunc,
+        func: KernelSource,
         target: str | None,
         pass_configs: Mapping[Any, Any],
         out_idx: Sequence[int],
@@ -81,14 +96,14 @@ class JITKernel:
         self._warnings = list(func.warnings)
         self._name = self._kernel.name
         self._without_outputs_gives_none = self._kernel.dialect == "npuir"
-        self._compiled: _Compiled | None = None
+        self._compiled: Compiled | None = None
         self.prim_func = func
         self.params = [KernelParam.of(param) for param in self._kernel.params]
         self.input_params = [param for param in self.params if param.role in ("input", "scalar")]
         self.out_idx = [index for index, param in enumerate(self.params) if param.role == "output"]
         self.prepare()
 
-    def prepare(self) -> _Compiled:
+    def prepare(self) -> Compiled:
         """Compiles for the current session, unless that has been done."""
         session, compiled = current_session(), self._compiled
         if compiled is None or compiled.launch_options is not session.launch_options:
@@ -96,7 +111,7 @@ class JITKernel:
                 compiled = self._compiled = self._compile(session)
         return compiled
 
-    def _compile(self, session: Session) -> _Compiled:
+    def _compile(self, session: Session) -> Compiled:
         started = time.perf_counter()
         session.judge(self._warnings)
         lowered, diagnostics = session.lower(self._kernel)
@@ -104,7 +119,7 @@ class JITKernel:
         executable = _core.Executable(lowered)
         door = NativeExecutable(lowered) if session.options.via == "ascendc" else executable
         milliseconds = round(self._front_end_ms + _milliseconds_since(started), 3)
-        return _Compiled(session, session.launch_options, lowered, executable, door, milliseconds)
+        return Compiled(session, session.launch_options, lowered, executable, door, milliseconds)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         compiled = self.prepare()
@@ -117,7 +132,7 @@ class JITKernel:
             session.call_failed |= session.options.hazards == "error"
             raise
 
-    def bind(self, compiled: _Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+    def bind(self, compiled: Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         if kwargs:
             raise error_at_caller(
                 "bad-argument",

@@ -49,6 +49,7 @@ class Session:
         self.times_pytorch = False  # whether PyTorch's operations on `npu` count towards `device_ns`
         self.device_ns = 0  # the device's clock; whole, so that an interval does not depend on when it began
         self.diagnostics: list[_core.Diagnostic] = []
+        self.slow_paths: dict[tuple[str, int], str] = {}  # by file and line: Triton accesses that are not one copy
         self.call_failed = False  # a kernel call raised in `error` mode, whether or not the script caught it
         self.under_pytest = False
         self.quiet = quiet

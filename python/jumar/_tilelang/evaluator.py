@@ -17,7 +17,7 @@ from .source import BUILTINS, Source, is_run_time
 from .values import Expr, Variable, as_index, cast, constant_of, dtype_named, kind_of, node
 
 _UNBOUND = object()
-_OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
+OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -201,7 +201,7 @@ class Evaluator:
             old = self.value(target.value)[self._subscript(target.slice)]
         else:
             old = eval(ast.unparse(target), self.names)
-        self._assign(target, _OPERATORS[type(statement.op)](old, self.value(statement.value)))
+        self._assign(target, OPERATORS[type(statement.op)](old, self.value(statement.value)))
 
     def _on_host(self, statement: ast.stmt) -> None:
         """Definitions and imports mean what they do in Python."""

@@ -54,6 +54,7 @@ def _nothing_to_do(*args: object, **kwargs: object) -> None:
 
 
 init = set_device = synchronize = empty_cache = set_compile_mode = set_option = set_stream = _nothing_to_do
+utils = SimpleNamespace(set_device=set_device)
 
 
 def _is_in_bad_fork() -> bool:

@@ -157,6 +157,32 @@ def npu_moe_token_unpermute(
     return rows.to(permuted_tokens.dtype)
 
 
+@_operator
+def npu_fusion_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    head_num: int,
+    input_layout: str,
+    pse: Tensor | None = None,
+    padding_mask: Tensor | None = None,
+    atten_mask: Tensor | None = None,
+    scale: float = 1.0,
+    keep_prob: float = 1.0,
+    pre_tockens: int = 2**31 - 1,
+    next_tockens: int = 2**31 - 1,
+    sparse_mode: int = 0,
+) -> tuple[Tensor]:
+    """Only the first of the vendor's results. `atten_mask` is true where a key is hidden."""
+    is_banded = atten_mask is not None and min(pre_tockens, next_tockens or key.numel()) < max(query.shape[1:3])
+    if input_layout not in ("BNSD", "BSND") or pse is not None or keep_prob != 1 or sparse_mode > 1 or is_banded:
+        _unsupported("`npu_fusion_attention` beyond BNSD or BSND tensors with a whole mask and no dropout")
+    q, k, v = (_wide(x).transpose(1, 2) if input_layout == "BSND" else _wide(x) for x in (query, key, value))
+    seen = None if atten_mask is None else ~atten_mask.bool()
+    out = functional.scaled_dot_product_attention(q, k, v, seen, scale=scale, enable_gqa=k.shape[1] != head_num)
+    return ((out.transpose(1, 2) if input_layout == "BSND" else out).to(query.dtype),)
+
+
 def _sequences(x: Tensor, layout: str, lengths: Tensor | None, block_table: Tensor | None = None) -> list[Tensor]:
     """One (tokens, heads, width) tensor for each sequence of the batch."""
     if layout == "TND" and lengths is not None:

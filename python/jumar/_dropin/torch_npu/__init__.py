@@ -6,7 +6,9 @@ from typing import Any
 from jumar._torch import npu
 from jumar._torch.operators import OPERATORS
 
-__all__ = ["npu", *OPERATORS]
+from . import profiler
+
+__all__ = ["npu", "profiler", *OPERATORS]
 globals().update(OPERATORS)
 sys.modules[f"{__name__}.npu"] = npu
 

@@ -1,0 +1,1 @@
+"""The Triton front end. Python reads the source; `src/triton` gives it meaning."""

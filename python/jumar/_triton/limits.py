@@ -1,0 +1,86 @@
+"""Ascend's limits, in the words that Triton's users meet on a card, with Triton's ways out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from jumar import _core
+from jumar._tilelang.errors import fail_at_caller
+
+from .core import is_set
+from .values import is_number
+
+MAX_PROGRAMS = 65535
+_HELP = {
+    "out-of-bounds": "give this access a `mask`, or a block pointer a `boundary_check`, to keep it inside the tensor",
+    "race": "programs run in any order, many at once: give each its own addresses, use atomics, or launch twice",
+}
+
+
+class CompilationError(_core.DiagnosticError):
+    """A kernel that cannot be compiled."""
+
+
+class MLIRCompilationError(CompilationError):
+    """One that does not fit the chip."""
+
+
+def grid_of(given: Any) -> tuple[int, int, int]:
+    sizes = list(given) if isinstance(given, tuple | list) else []
+    if not 1 <= len(sizes) <= 3 or not all(hasattr(size, "__index__") and size >= 0 for size in sizes):
+        help = "give a tuple of one to three whole numbers, such as `(triton.cdiv(n, BLOCK),)`"
+        fail_at_caller("bad-argument", f"{given!r:.60} is not a grid", help, TypeError)
+    x, y, z = (*map(int, sizes), 1, 1)[:3]
+    if x * y * z > (2**31 - 1 if is_set("TRITON_ALL_BLOCKS_PARALLEL") else MAX_PROGRAMS):
+        fail_at_caller(
+            "capacity",
+            f"coreDim={x * y * z} can't be greater than UINT16_MAX: the grid {given} has too many programs",
+            "use larger blocks, or launch one program for each core and loop inside; if the programs' order does not "
+            "matter, TRITON_ALL_BLOCKS_PARALLEL=1 does that for you",
+            RuntimeError,
+        )
+    return x, y, z
+
+
+def _with(diagnostic: _core.Diagnostic, message: str, help: str) -> _core.Diagnostic:
+    is_warning = diagnostic.severity == "warning"
+    return _core.Diagnostic(diagnostic.code, message, diagnostic.labels, diagnostic.notes, help, is_warning)
+
+
+def reworded(diagnostic: _core.Diagnostic) -> _core.Diagnostic:
+    """The checker's advice is about flags and copies, which a Triton kernel does not have."""
+    return _with(diagnostic, diagnostic.message, _HELP.get(diagnostic.code, diagnostic.help))
+
+
+def _smaller(constants: Mapping[str, Any], extents: set[int]) -> Iterator[dict[str, int]]:
+    """Block sizes to try, most likely first: each is the last with its largest one halved."""
+    sizes = {name: value for name, value in constants.items() if is_number(value) and value > 1 and value in extents}
+    # A head's width is an extent too, but the model fixes it.
+    sizes = {name: size for name, size in sizes.items() if re.search(r"BLOCK|BLK|TILE|SUB|^B\w$", name, re.I)} or sizes
+    changed: dict[str, int] = {}
+    for _ in range(12):
+        name = max(reversed(sizes), key=sizes.__getitem__, default=None)
+        if name is None or sizes[name] == 1:
+            return
+        sizes[name] = changed[name] = 1 << ((int(sizes[name]) - 1).bit_length() - 1)
+        yield dict(changed)
+
+
+def overflow(
+    diagnostic: _core.Diagnostic,
+    constants: Mapping[str, Any],
+    extents: set[int],
+    fits: Callable[[dict[str, int]], bool],
+) -> MLIRCompilationError:
+    message = diagnostic.message
+    if found := re.search(r"needs ([\d,]+) bytes of (\w+), .* has ([\d,]+)", message):
+        needed, memory, capacity = (it.replace(",", "") for it in found.groups())
+        vendor = f"{memory.lower()} overflow, requires {int(needed) * 8} bits while {int(capacity) * 8} bits available!"
+        message = f"{vendor} ({message})"
+    help = "use smaller blocks, and loop over them inside the kernel"
+    if sizes := next(filter(fits, _smaller(constants, extents)), None):
+        help = f"it fits with {', '.join(f'{name}={size}' for name, size in sizes.items())}"
+        help += "; loop inside the kernel if a program has to cover as much as before"
+    return MLIRCompilationError(_with(diagnostic, message, help))
