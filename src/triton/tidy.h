@@ -26,6 +26,9 @@ void compute_in_place(ir::Kernel& kernel);
 /// Lets a block that is loaded only to be multiplied go straight to L1.
 void place_operands(ir::Kernel& kernel);
 
+/// Spares narrow rows their padding, where a block is only copied whole and computed on element by element.
+void keep_dense(ir::Kernel& kernel);
+
 /// Sends through GM the scalars that only a vector core can compute, if they steer a product.
 void pass_scalars_to_cube(ir::Kernel& kernel);
 

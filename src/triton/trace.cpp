@@ -343,6 +343,7 @@ Kernel Trace::finish() {
   place_products(kernel);
   compute_in_place(kernel);
   place_operands(kernel);
+  keep_dense(kernel);
   pass_scalars_to_cube(kernel);
   verify(kernel);
   return std::move(kernel);
