@@ -110,6 +110,11 @@ uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC&, uint32_t count
   return count * jumar::kSortRecordBytes;
 }
 
+void GetSortMaxMinTmpSize(const TensorShape& shape, TensorDataType, TensorDataType, bool, const SortConfig&,
+                          uint32_t& ample, uint32_t& least) {
+  ample = least = static_cast<uint32_t>(shape.GetShapeSize()) * jumar::kSortRecordBytes;
+}
+
 void SoftMaxTilingFunc(const TensorShape& shape, uint32_t typeSize, uint32_t, SoftMaxTiling& tiling) {
   tiling = softmax_tiling<SoftMaxTiling>(shape, typeSize);
 }

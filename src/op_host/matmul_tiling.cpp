@@ -90,16 +90,17 @@ class Solver {
   /// Least work on a core; then least to load; then long rows.
   std::optional<Extents> split() const {
     const auto cost = [&](const Extents& single) {
-      // Many kernels have no code for a smaller last part, so an even split is worth a quarter more work.
-      const bool is_even = m_.extent % single.m == 0 && n_.extent % single.n == 0 && k_.extent % single.k == 0;
+      // Many kernels have no code for a smaller last part, above all of K, so an even split is worth more work.
+      const bool is_even = m_.extent % single.m == 0 && n_.extent % single.n == 0;
+      const double penalty = (is_even ? 1 : 1.25) * (k_.extent % single.k == 0 ? 1 : 2);
       const double work =
           static_cast<double>(round_up(single.m, kFractalRows) * round_up(single.n, kFractalRows)) * single.k;
       const int64_t passes = request_.base.n > 0 ? ceil_div(single.n, request_.base.n) : 1;
       const double loads = static_cast<double>(single.m * passes + single.n) * single.k;
       // A core multiplies about this many times faster than it loads.
       constexpr double kLoadCost = 64;
-      return std::tuple(std::max<int64_t>(cores_for(single), request_.cores),
-                        (work + loads * kLoadCost) * (is_even ? 1 : 1.25), single.m);
+      return std::tuple(std::max<int64_t>(cores_for(single), request_.cores), (work + loads * kLoadCost) * penalty,
+                        single.m);
     };
     std::optional<Extents> best;
     for (int64_t along_k = 1; along_k <= (request_.splits_k ? request_.cores : 1); ++along_k) {

@@ -9,7 +9,7 @@ from jumar import _core
 
 TABLE = {row["name"]: row for row in _core.instruction_table()}
 BYTES = 8192  # of each operand's buffer
-# The emitter does not write these. The last five wait for their calls in the headers.
+# The emitter does not write these.
 HAND_WRITTEN = {"vgatherbits", "vtranspose_lists", "load3d", "load_table", "mmad_bias", "fixpipe_scaled"}
 HAND_WRITTEN |= {"vmadd", "vmaddrelu", "vaddrelu", "vsubrelu", "vcpadd"}
 ALL = "barrier all"

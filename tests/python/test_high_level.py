@@ -138,6 +138,14 @@ def test_a_wrong_dtype_is_reported_at_the_call(call):
     assert "Sin of integers" in Path(loc.file).read_text().splitlines()[loc.line - 1]
 
 
+@each_dtype
+def test_a_call_works_in_what_room_it_has_or_says_what_it_needs(call, dtype):
+    x = torch.linspace(-9, 9, 333).to(dtype)
+    check(call("Sin", [x], 333, [333], "512"), x.double().sin())
+    with pytest.raises(jumar.DiagnosticError, match=r"Erf needs .* of UB for temporaries, and has 512"):
+        call("Erf", [x], 333, [333], "512")
+
+
 # Rows, columns, and columns with their padding.
 SHAPES = [(1, 5, 16), (3, 70, 80), (300, 16, 16), (2, 2500, 2512)]
 each_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)

@@ -71,7 +71,7 @@ struct MatmulState {
 };
 
 /// On a vector core, opens the connection. On a cube core, serves the vector cores until they have closed theirs, and
-/// says so; with none in the block, it does nothing.
+/// says so.
 bool connect(const void* site, Connection& connection);
 void disconnect(const void* site, Connection& connection);
 

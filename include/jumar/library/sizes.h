@@ -24,6 +24,12 @@ using TensorDataType = ge::DataType;
 
 enum class ReducePattern : uint32_t { AR, RA, R };
 
+enum class SortType { RADIX_SORT, MERGE_SORT };
+struct SortConfig {
+  SortType type = SortType::RADIX_SORT;
+  bool isDescend = false, hasSrcIndex = false, hasDstIndex = false;
+};
+
 // `Get<name>MaxMinTmpSize`, whose parameters before the two results are given. One of them is `shape`.
 #define JUMAR_SIZES(name, ...)                                                          \
   inline bool Get##name##MaxMinTmpSize(__VA_ARGS__, uint32_t& ample, uint32_t& least) { \
@@ -113,6 +119,9 @@ bool GetRmsNormMaxMinTmpSize(const TensorShape& shape, uint32_t typeSize, uint32
 /// In bytes. This chip sorts scores as they are, and merges 8-byte records.
 uint32_t GetConcatTmpSize(const platform_ascendc::PlatformAscendC& platform, uint32_t count, uint32_t typeSize);
 uint32_t GetSortTmpSize(const platform_ascendc::PlatformAscendC& platform, uint32_t count, uint32_t typeSize);
+
+void GetSortMaxMinTmpSize(const TensorShape& shape, TensorDataType valueType, TensorDataType indexType,
+                          bool isReuseSource, const SortConfig& config, uint32_t& ample, uint32_t& least);
 
 void SoftMaxTilingFunc(const TensorShape& shape, uint32_t typeSize, uint32_t tmpSize, SoftMaxTiling& tiling);
 void SoftMaxGradTilingFunc(const TensorShape& shape, uint32_t typeSize, uint32_t tmpSize, SoftMaxTiling& tiling,

@@ -156,8 +156,9 @@ void drop_by_bits(const Context& context, const Place& dst, const Place& src, co
 void rescale(const Context& context, const Rescaling& call) {
   run_call(context, [&](Workspace& workspace) {
     Formula formula;
-    // The chip quantises in float16, which decides the ties.
-    const DType dtype = size_of(dtype_of(*call.dst)) == 1 ? DType::F16 : DType::F32;
+    // The vendor's calls go between int8 and float16 in float16, which decides the roundings.
+    const bool quantizes = size_of(dtype_of(*call.dst)) == 1;
+    const DType dtype = quantizes || (call.offset_first && dtype_of(*call.dst) == DType::F16) ? DType::F16 : DType::F32;
     const auto combine = [&](Op op, Op with_scalar, Value x, const Argument& argument) {
       if (argument.tensor == nullptr) return apply(with_scalar, x, argument.scalar);
       workspace.require(*argument.tensor, kFloats | DTypes{DType::BF16});
@@ -167,7 +168,7 @@ void rescale(const Context& context, const Rescaling& call) {
     Value x = convert(formula.raw(Tile::rows(*call.src, call.matrix.stride)), dtype);
     if (call.offset_first) x = combine(Op::Add, Op::Adds, x, call.offset);
     x = combine(Op::Mul, Op::Muls, x, call.scale);
-    if (dtype == DType::F16) x = combine(Op::Add, Op::Adds, x, call.offset);
+    if (quantizes) x = combine(Op::Add, Op::Adds, x, call.offset);
     const int64_t stride = round_up(call.matrix.stride, kBlockBytes / size_of(dtype_of(*call.dst)));
     workspace.store(x, Tile::rows(*call.dst, stride), {call.matrix.rows, call.matrix.columns});
   });

@@ -83,8 +83,13 @@ bool connect(const void* site, Connection& connection) {
     fail(Code::InvalidKernel, call.run.loc_of(call.site),
          "Matmul needs a cube core, and this kernel has only vector cores", "declare the kernel `__mix__(1, 2)`");
   }
+  if (!core.mixed) {
+    fail(Code::InvalidKernel, call.run.loc_of(call.site),
+         "Matmul would wait for vector cores, and this kernel has none",
+         "define ASCENDC_CUBE_ONLY before including Matmul's header, or declare the kernel `__mix__(1, 2)`");
+  }
   connection.open = !core.cube;
-  if (!core.cube || !core.mixed) return false;
+  if (!core.cube) return false;
   Server(call).run();
   return true;
 }

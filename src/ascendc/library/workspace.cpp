@@ -82,6 +82,8 @@ class Evaluation {
       const Formula::Node& node = nodes_[index];
       for (const Value& source : node.sources) last_use_[source.node] = std::max(last_use_[source.node], index);
       widest = std::max(widest, size_of(node.dtype));
+      fewest_lanes_ =
+          std::max<int64_t>(fewest_lanes_, compares(node.op) ? kRepeatBytes : kBlockBytes / size_of(node.dtype));
       if (node.is_input) {
         contiguous_ = contiguous_ && !node.tile.per_row;
         may_go_down_ = may_go_down_ && node.tile.row_bytes <= kLongestStrideBytes;
@@ -133,8 +135,14 @@ class Evaluation {
 
   void size_pieces() {
     if (slot_count_ > 0) {
-      region_ = workspace_.regions_[workspace_.region_for(slot_count_ * kRepeatBytes)];
-      repeats_ = std::min<int64_t>(repeats_, region_.bytes() / (slot_count_ * kRepeatBytes));
+      // With too little room for a repeat of each value, a piece is part of one.
+      while (slot_count_ * repeat_bytes_ > workspace_.room_bytes() && lanes_ > fewest_lanes_ && !fold_) {
+        lanes_ /= 2;
+        repeat_bytes_ /= 2;
+        repeats_ = 1;
+      }
+      region_ = workspace_.regions_[workspace_.region_for(slot_count_ * repeat_bytes_)];
+      repeats_ = std::min(repeats_, region_.bytes() / (slot_count_ * repeat_bytes_));
     }
     contiguous_ = contiguous_ && !fold_;
     const int64_t chunks = ceil_div(extent_.columns, lanes_);
@@ -145,7 +153,7 @@ class Evaluation {
   }
 
   Stream temporary(int slot, DType dtype) const {
-    const int64_t bytes = repeats_ * kRepeatBytes;
+    const int64_t bytes = repeats_ * repeat_bytes_;
     return {buffer_at(Mem::UB, dtype, region_.begin + slot * bytes, bytes), 1, lanes_ * size_of(dtype) / kBlockBytes};
   }
 
@@ -224,6 +232,8 @@ class Evaluation {
   Workspace::Region region_;
 
   int64_t lanes_ = 0, repeats_ = kMaxRepeats;
+  int64_t repeat_bytes_ = kRepeatBytes;  ///< Of a temporary.
+  int64_t fewest_lanes_ = 0;             ///< Compare takes whole repeats, and the rest whole blocks.
   bool may_go_down_ = true;
   bool downwards_ = false;  ///< Each repeat takes another row, instead of going along one.
   bool contiguous_ = true;  ///< A piece is a plain count of elements.

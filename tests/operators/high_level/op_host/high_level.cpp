@@ -18,6 +18,7 @@ static ge::graphStatus Tiling(gert::TilingContext* context) {
   AscendC::GetSinMaxMinTmpSize(ge::Shape({request.bytes[0]}), 4, false, ample, least);
   const std::string room = attrs.GetStr(4);
   request.temporary_bytes = room == "ample" ? ample : room == "least" ? least : std::stoi(room);
+  request.fills_ub = room != "0";
   return context->SetBlockDim(1);
 }
 

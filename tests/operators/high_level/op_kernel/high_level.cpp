@@ -78,6 +78,10 @@ extern "C" __global__ __aicore__ void high_level(GM_ADDR x, GM_ADDR y, GM_ADDR z
     pipe.InitBuffer(buffers[4], request.temporary_bytes);
     local[4] = buffers[4].Get<uint8_t>();
   }
+  if (request.fills_ub) {
+    TBuf<TPosition::VECCALC> rest;
+    pipe.InitBuffer(rest, TOTAL_UB_SIZE - static_cast<uint32_t>(local[4].GetPhyAddr()) - request.temporary_bytes);
+  }
   Duplicate<uint16_t>(local[3].ReinterpretCast<uint16_t>(), 0x5555, request.bytes[3] / 2);
   PipeBarrier<PIPE_ALL>();
   request.is_half ? AS(Call, half) : AS(Call, float);
