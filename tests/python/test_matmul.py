@@ -107,10 +107,11 @@ def test_batches_that_share_one_b(check):
     check("batches", (20, 40, 72), flags=(0, 1, 0, 0))
 
 
-def test_a_large_product_keeps_the_cube_busy(check, session):
-    check("direct", (512, 512, 2048), flags=(0, 0, 0, 0))
-    ideal_us = 512 * 512 * 2048 / 16**3 / 1800
-    assert ideal_us < session.launches[0].estimated_us < 1.7 * ideal_us
+def test_a_second_buffer_in_l1_overlaps_loading_with_multiplying(check, session):
+    for how in ("all", "shallow"):
+        check(how, (256, 256, 2048), flags=(0, 0, 0, 0))
+    double, single = (launch.estimated_us for launch in session.launches)
+    assert double < 0.9 * single
 
 
 def test_reading_an_asynchronous_result_too_soon_is_a_race(check):

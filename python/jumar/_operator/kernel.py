@@ -48,6 +48,7 @@ class Kernel:
         self.source: Path = source
         self.declaration = self._entry_among(declarations, [loosely(name) for name in (*names, definition.name)])
         self._registers_struct = _defines_its_tiling_struct(includes.code)
+        self.registers_matmul = "REGIST_MATMUL_OBJ" in includes.code
 
     def _entry_among(self, found: Sequence[_core.KernelDeclaration], names: list[str]) -> _core.KernelDeclaration:
         """Of two under one name, a template is for the card and the other for the vendor's unit tests."""

@@ -103,8 +103,8 @@ class Memory:
             own: glue.Slot = "list" if parameter.kind == "list" else "tensor" if group else "null"
             yield own if under is None else under, parameter, group
 
-    def arguments(self, tiling: Tiling) -> list[_core.GmArgument]:
-        """In the order that `glue.entry` takes them."""
+    def arguments(self, tiling: Tiling, *, for_matmul: bool) -> list[_core.GmArgument]:
+        """In the order that `glue.entry` takes them. Only Matmul needs the system's part of the workspace."""
         first, members = [], []
         for slot, parameter, group in self._slots():
             if slot == "tensor":
@@ -118,6 +118,9 @@ class Memory:
         workspace = _zeros("workspace", (max(tiling.workspace_bytes - glue.SYSTEM_WORKSPACE_BYTES, 0),), torch.uint8)
         data = torch.from_numpy(numpy.frombuffer(tiling.data, numpy.uint8).copy())
         last = [self._argument("workspace", workspace, "workspace"), self._argument("tiling", data, "input")]
+        if for_matmul:
+            system = _zeros("system workspace", (glue.SYSTEM_WORKSPACE_BYTES,), torch.uint8)
+            members.append(self._argument("system workspace", system, "workspace"))
         return first + last + members
 
     def _of_call(self, name: str, parameter: Parameter, tensor: torch.Tensor) -> _core.GmArgument:

@@ -79,7 +79,8 @@ class Operator:
         compiled = _core.CompiledKernel(kernel.declaration.loc, built.libraries, built.vectors, auto_sync)
 
         started = time.perf_counter()
-        result = compiled.launch(workers(), tiling.blocks, memory.arguments(tiling), session.launch_options)
+        arguments = memory.arguments(tiling, for_matmul=kernel.registers_matmul and built.vectors > 0)
+        result = compiled.launch(workers(), tiling.blocks, arguments, session.launch_options)
         wall_ms = round((time.perf_counter() - started) * 1e3, 3)
         result.diagnostics = [_with_workspace_note(found, tiling) for found in result.diagnostics]
         session.launched(kernel.declaration.name, tiling.blocks, result, compile_ms=built.milliseconds, wall_ms=wall_ms)

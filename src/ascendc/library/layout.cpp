@@ -66,9 +66,10 @@ void broadcast(const Context& context, const Place& dst, const Place& src, int64
 void progression(const Context& context, const Place& dst, double first, double step, int64_t count) {
   run_call(context, [&](Workspace& workspace) {
     workspace.require(dst, kFloats | DTypes{DType::I16, DType::I32});
+    // The vendor's needs no temporary, so a kernel may leave none.
+    const bool widens = is_float(dtype_of(dst)) && workspace.room_bytes() >= kRepeatBytes;
     Formula formula;
-    workspace.store(formula.column(is_float(dtype_of(dst)) ? DType::F32 : dtype_of(dst)) * step + first, {dst},
-                    {1, count});
+    workspace.store(formula.column(widens ? DType::F32 : dtype_of(dst)) * step + first, {dst}, {1, count});
   });
 }
 

@@ -111,9 +111,12 @@ void await_answer(const ascendc::Call& call, Connection& connection, int64_t tic
 Operand staging_area(const ascendc::Call& call, Connection& connection, MatmulState::Staging& staging, DType dtype,
                      int64_t bytes) {
   const abi::CoreState& core = call.run.state;
-  const auto address = reinterpret_cast<const std::byte*>(core.system_workspace);
   const auto tensors = call.run.program.tensors();
-  const auto holder = std::ranges::find_if(tensors, [&](const LaunchTensor& tensor) {
+  // An operator's launch has a tensor apart for it, and a program's has it in one of its own.
+  auto holder = std::ranges::find(tensors, "system workspace", &LaunchTensor::name);
+  const auto* address =
+      holder != tensors.end() ? holder->data : reinterpret_cast<const std::byte*>(core.system_workspace);
+  holder = std::ranges::find_if(tensors, [&](const LaunchTensor& tensor) {
     return address >= tensor.data && address < tensor.data + tensor.bytes;
   });
   if (holder == tensors.end()) {

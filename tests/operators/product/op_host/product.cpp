@@ -33,6 +33,7 @@ static ge::graphStatus Tiling(gert::TilingContext* context) {
   tiler.SetBLayout(1, shape[1], 1, 1, shape[2]);
   tiler.SetCLayout(1, shape[0], 1, 3, shape[1]);
   if (tiler.GetTiling(request.tiling) == -1) return ge::GRAPH_FAILED;
+  if (how == "shallow") request.tiling.depthA1 = request.tiling.depthB1 = request.tiling.stepKa;
   if (how == "oversized") request.tiling.baseM = request.tiling.baseN = 256;
   context->GetWorkspaceSizes(1)[0] = 17 << 20;
   return context->SetBlockDim(how == "direct" ? request.tiling.usedCoreNum : (request.tiling.usedCoreNum + 1) / 2);
