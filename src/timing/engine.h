@@ -332,7 +332,8 @@ class Engine final : public Replay {
       prepare(scalar, scalar_busy, step, it);
       scalar = with_room_in(lane, scalar);
       entry_at(lane, lane.tail++).issued = run_alone(lane, start_of(lane, scalar, it), step, it);
-    } while (++next != core.end && steps_[*next].pipe == pipe && needs_only_its_pipe(steps_[*next]));
+      ++next;
+    } while (next != core.end && steps_[*next].pipe == pipe && needs_only_its_pipe(steps_[*next]));
     lane.head = lane.tail;
     lane_of(core, pipe) = lane;
     lane_of(core, Pipe::S).busy = scalar_busy;

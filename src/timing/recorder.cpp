@@ -167,6 +167,7 @@ void Recorder::control(const device::CoreView& core, const device::Control& cont
       memo_of(core).get(key_of(control, core.id.kind), [&] { return intern(work_of(control, core.id.kind)); }));
   const Op op = control.instruction.op;
   if (op == Op::CrossCoreSetFlag || op == Op::CrossCoreWaitFlag) notes.signals.push_back(control.signal.id);
+  if (op == Op::CrossCoreWaitFlag && notes.usage) notes.usage->waited_for_another_core();
   if (op == Op::CleanDataCache) notes.cache.clear();
 }
 

@@ -1,7 +1,6 @@
 #include "timing/trace.h"
 
 #include <algorithm>
-#include <cstring>
 #include <map>
 
 #include "support/diagnostic.h"
@@ -56,7 +55,7 @@ class Reader {
   template <typename T>
   void take(T* items, size_t count) {
     if (count > unread_.size() / sizeof(T)) refuse();
-    std::memcpy(items, unread_.data(), count * sizeof(T));
+    unread_.copy(reinterpret_cast<char*>(items), count * sizeof(T));
     unread_.remove_prefix(count * sizeof(T));
   }
 

@@ -28,8 +28,6 @@ int64_t set_bits(uint64_t* words, uint64_t begin, uint64_t end) {
 
 void UsageRecorder::add(const device::Execution& execution, uint32_t step, WorkId work) {
   const Instruction& instruction = execution.instruction;
-  // Another core may have rewritten them meanwhile, and then loading them again is no repeat.
-  if (instruction.op == Op::CrossCoreWaitFlag || instruction.op == Op::SyncAll) moved_bytes_.clear();
   // Its bytes depend on data, which a timing-only run lacks.
   const int indirect = !device::is_indirect(instruction.op) ? -1 : instruction.op == Op::GatherMaskBits ? 0 : 1;
   for (const bool writes : {false, true}) {

@@ -31,6 +31,8 @@ class UsageRecorder {
  public:
   void add(const device::Execution& execution, uint32_t step, WorkId work);
   void forget_from(uint32_t step);
+  /// That core may have rewritten what this one has moved, and then loading it again is no repeat.
+  void waited_for_another_core() { moved_bytes_.clear(); }
   Usage finish() &&;
 
  private:
