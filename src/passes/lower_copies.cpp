@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
@@ -29,7 +30,9 @@ struct Bursts {
 
 class CopyLowering {
  public:
-  CopyLowering(Writer& writer, const Tile& copy) : w_(writer), copy_(copy), transfer_(transfer_of(writer, copy)) {}
+  /// `starts_life` says that nothing else gives the destination's buffer a value that is kept.
+  CopyLowering(Writer& writer, const Tile& copy, bool starts_life)
+      : w_(writer), copy_(copy), transfer_(transfer_of(writer, copy)), starts_life_(starts_life) {}
 
   void lower() {
     const Bursts bursts = bursts_of(transfer_.global, transfer_.local);
@@ -117,7 +120,7 @@ class CopyLowering {
     if (w_.bounds.is_multiple(bursts.axes.back().extent, block())) return true;
     const Region& dst = copy_.regions[0];
     const Buffer& buffer = w_.kernel[dst.buffer];
-    if (buffer.role == BufferRole::Scratch) return true;
+    if (buffer.role == BufferRole::Scratch || starts_life_) return true;
     // What the copy leaves of its destination region is padding or junk, and so is what lies past the buffer's end.
     const bool owns_rest = !copy_.args.empty() || transfer_.is_short.as_int();
     Exprs last = dst.shape();
@@ -212,16 +215,24 @@ class CopyLowering {
   Writer& w_;
   const Tile& copy_;
   const Transfer transfer_;
+  const bool starts_life_;
 };
 
 }  // namespace
 
 void lower_copies(Kernel& kernel, Context& context) {
-  lower_each(kernel, context.options, [](Stmt& stmt, Writer& w) {
+  std::map<BufferId, int> writers;
+  for_each_reference_in(kernel.body, [&](const Stmt& stmt, const Reference& r) {
+    if (r.access == Access::Write && !reads(kernel, stmt, kernel.root(r.buffer))) ++writers[kernel.root(r.buffer)];
+  });
+  lower_each(kernel, context.options, [&](Stmt& stmt, Writer& w) {
     const Tile* copy = as_tile(stmt, TileKind::Copy);
     const auto is_ub = [&](const Region& region) { return w.kernel.mem(region.buffer) == Mem::UB; };
     if (copy == nullptr || std::none_of(copy->regions.begin(), copy->regions.end(), is_ub)) return false;
-    CopyLowering(w, *copy).lower();
+    const Region& dst = copy->regions[0];
+    const bool from_corner = std::ranges::all_of(dst.origin, [](const Expr& index) { return index.is(0); });
+    const BufferId root = kernel.root(dst.buffer);
+    CopyLowering(w, *copy, kernel[root].pool && writers[root] == 1 && from_corner).lower();
     return true;
   });
 }

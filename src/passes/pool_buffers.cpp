@@ -20,9 +20,7 @@ struct Life {
 
 class LifeFinder {
  public:
-  LifeFinder(const Kernel& kernel, const Bounds& bounds, BufferId root)
-      // The vendor's compiler gives versions to the tiles of that dialect too, so its scripts expect nothing of a tail.
-      : coverage_(kernel, bounds, root, kernel.dialect == Dialect::Npuir ? Leeway::Tails : Leeway::None) {}
+  explicit LifeFinder(const Coverage& coverage) : coverage_(coverage) {}
 
   /// Last first. None if the buffer may be read before all of it is written.
   std::vector<Life> lives_among(const std::vector<Stmt*>& users) {
@@ -60,9 +58,27 @@ class LifeFinder {
     return users;
   }
 
-  const Coverage coverage_;
+  const Coverage& coverage_;
   std::vector<Life> lives_;
 };
+
+/// The vendor's compiler gives versions to NPUIR tiles too, so a script expects nothing of what a tail leaves. That is,
+/// unless it has put something there: padding, or the other part of the tile.
+bool leaves_only_junk(const Kernel& kernel, const Bounds& bounds, BufferId root, const std::vector<Stmt*>& users) {
+  const Coverage exact(kernel, bounds, root, Leeway::None);
+  const Coverage lenient(kernel, bounds, root, Leeway::Tails);
+  bool only_tails = kernel.dialect == Dialect::Npuir;
+  bool is_unread = false;
+  for (const Stmt* user : users) {
+    for_each_reference_in(*user, [&](const Stmt& stmt, const Reference& r) {
+      if (!only_tails || kernel.root(r.buffer) != root) return;
+      const bool only_writes = r.access == Access::Write && !reads(kernel, stmt, root);
+      if (only_writes) only_tails = !is_unread && lenient.overwrites(stmt) && !exact.overwrites(stmt);
+      is_unread = only_writes;
+    });
+  }
+  return only_tails;
+}
 
 void rename(Kernel& kernel, Stmt& stmt, BufferId from, BufferId to) {
   redirect(stmt, [&](Region& region) {
@@ -90,7 +106,9 @@ void pool_buffers(Kernel& kernel, Context& context) {
   const Bounds bounds(kernel);
   int pools = 0;
   for (const auto& [root, statements] : users) {
-    const std::vector<Life> lives = LifeFinder(kernel, bounds, root).lives_among(statements);
+    const Coverage coverage(kernel, bounds, root,
+                            leaves_only_junk(kernel, bounds, root, statements) ? Leeway::Tails : Leeway::None);
+    const std::vector<Life> lives = LifeFinder(coverage).lives_among(statements);
     if (lives.empty()) continue;
     kernel[root].pool = pools++;
     for (auto life = lives.rbegin(); life != lives.rend(); ++life) {

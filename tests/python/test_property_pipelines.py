@@ -229,5 +229,33 @@ def test_every_trip_count(dialect, stages):
     Kernel(dialect, body, {"X": x, "Y": torch.zeros_like(answer)}, blocks).check({"Y": answer})
 
 
+PARTIAL_LOAD = "T.copy(X[t, 0:n], x[0:n])"
+
+
+@pytest.mark.parametrize(
+    ("before", "inside", "rest"),
+    [
+        ("pass", f"T.fill(x, 7.0); {PARTIAL_LOAD}", lambda x: 7),
+        ("T.fill(x, 7.0)", PARTIAL_LOAD, lambda x: 7),
+        ("T.fill(x, 7.0); T.copy(x, Y[0, :])", PARTIAL_LOAD, lambda x: 7),
+        ("pass", f"T.copy(X[t, 0:64 - n], x[n:64]); {PARTIAL_LOAD}", lambda x: x[:, :44]),
+        ("pass", f"T.copy(X[0, 0:n + 44], x[0:n + 44]); {PARTIAL_LOAD}", lambda x: x[0, 20:]),
+    ],
+    ids=["padded on each trip", "padded once", "padded and read", "spliced", "overlaid"],
+)
+@pytest.mark.parametrize("dialect", DIALECTS[1:])
+def test_a_tail_keeps_what_the_script_put_beside_it(dialect, before, inside, rest):
+    body = f"""
+        x = {alloc(dialect)}((64,), "float32")
+        {before}
+        for t in T.serial(5):
+            {inside}
+            T.copy(x, Y[t, :])"""
+    x = whole_numbers(random.Random(0), (5, 64), "float32")
+    answer = x.clone()
+    answer[:, 20:] = rest(x)
+    Kernel(dialect, body, {"X": x, "Y": torch.zeros_like(x), "n": 20}).check({"Y": answer})
+
+
 def test_both_doors_give_the_same_bits():
     pipeline(1, "ascendc")[0].check_both_doors()

@@ -115,8 +115,14 @@ class Placer {
 
   void order_at(int distance, bool is_local, const Filter& only = {}) {
     const Range trips{distance, distance > 0 && distance == farthest_ && !only ? body_.most_trips - 1 : distance};
+    // A flag for each version also serves the loop around this one.
+    const bool looks_beyond = only && symbolic_.depth() > 1;
+    const Filter filter = [&](const Touch& earlier, const Touch& later) {
+      const bool may_occur = distance == 0 || looks_beyond || distance <= stages_.farthest(earlier.step, later.step);
+      return may_occur && (!only || only(earlier, later));
+    };
     timeline_.run(distance, [&](int step) {
-      while (const std::optional<Conflict> conflict = conflicts_.latest({step, trips, is_local, INT32_MAX, only})) {
+      while (const std::optional<Conflict> conflict = conflicts_.latest({step, trips, is_local, INT32_MAX, filter})) {
         order(*conflict, distance);
         JUMAR_CHECK(conflicts_.is_ordered(*conflict, distance), "a flag did not order the accesses that it is for");
       }

@@ -32,6 +32,15 @@ bool Stages::narrow(Margins& margins, const Expr& condition) const {
   return true;
 }
 
+Stages::Margins Stages::margins_at(int step) const {
+  const auto found = margins_.find(body_.outermost_within(0, body_.arm_at(step)));
+  return found != margins_.end() ? found->second : Margins{};
+}
+
+int64_t Stages::farthest(int earlier, int later) const {
+  return body_.most_trips - 1 - margins_at(earlier).first - margins_at(later).last;
+}
+
 std::optional<StagePair> Stages::passing_version(const Touch& in_first, const Touch& in_second) const {
   const auto first = margins_.find(body_.outermost_within(0, body_.arm_at(in_first.step)));
   const auto second = margins_.find(body_.outermost_within(0, body_.arm_at(in_second.step)));

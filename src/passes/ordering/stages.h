@@ -1,6 +1,8 @@
 /// Recognises the stages of a software pipeline, whether `skew_stages` or the script wrote it.
 #pragma once
 
+#include <map>
+
 #include "passes/ordering/body.h"
 
 namespace jumar::passes::ordering {
@@ -18,6 +20,8 @@ class Stages {
   Stages(Symbolic& symbolic, const Body& body);
 
   bool any() const { return margins_.size() > 1; }
+  /// The most trips by which one step can follow another.
+  int64_t farthest(int earlier, int later) const;
   /// If both touches are in stages, and reach the same version of a buffer there, which no trip in between takes.
   std::optional<StagePair> passing_version(const Touch& in_first, const Touch& in_second) const;
 
@@ -27,6 +31,7 @@ class Stages {
     int64_t first = 0;
     int64_t last = 0;
   };
+  Margins margins_at(int step) const;
   bool narrow(Margins& margins, const ir::Expr& condition) const;
 
   Symbolic& symbolic_;
