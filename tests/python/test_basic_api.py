@@ -1,6 +1,7 @@
 """Ascend C's basic API: the values that its calls give, and a faulty kernel for each code. Auto-sync is off."""
 
 import contextlib
+import platform
 from pathlib import Path
 
 import jumar
@@ -221,6 +222,13 @@ FAULTS = [
     ("no-memory", "invalid-kernel", "error", "InitBuffer"),
     ("old-sort", "unknown-api", "error", "RpSort16"),
     ("rounded-shift", "not-implemented", "error", "ShiftRight"),
+    pytest.param(
+        "no-divisor",
+        "crash",
+        "error",
+        "by zero",
+        marks=pytest.mark.skipif(platform.machine() != "x86_64", reason="no trap"),
+    ),
     ("assertion", "crash", "error", "GetBlockNum() == 0"),
 ]
 OPTIONS = {
@@ -231,7 +239,7 @@ OPTIONS = {
 }
 
 
-@pytest.mark.parametrize(("fault", "code", "severity", "words"), FAULTS, ids=[fault[0] for fault in FAULTS])
+@pytest.mark.parametrize(("fault", "code", "severity", "words"), FAULTS)
 def test_a_fault_is_reported_at_its_line(commit, fault, code, severity, words):
     found = commit(fault, **OPTIONS.get(fault, {}))
     assert {(diagnostic.code, diagnostic.severity) for diagnostic in found} == {(code, severity)}

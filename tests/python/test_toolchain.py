@@ -38,6 +38,18 @@ def test_specialisations_inside_a_class_keep_their_meaning(tmp_path):
     assert build(Unit(tmp_path / "k.cpp"))[0].exists()
 
 
+def test_a_constexpr_constructor_may_assign_in_its_body(tmp_path):
+    (tmp_path / "k.cpp").write_text("""
+        template <int kRank> struct Coord {
+          constexpr Coord(int value) { for (int& index : indices) index = value; }
+          int indices[kRank];
+        };
+        constexpr Coord<2> kCorner(7);
+        static_assert(kCorner.indices[1] == 7);
+    """)
+    assert build(Unit(tmp_path / "k.cpp"))[0].exists()
+
+
 @pytest.mark.parametrize(
     ("statement", "code", "words"),
     [

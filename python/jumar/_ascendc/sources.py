@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -130,6 +131,17 @@ class Sources:
                 if target and include.live and target not in reached:
                     reached.append(target)
         return [file.outline for file in reached]
+
+    def initialise(self, members: Iterable[tuple[str, str]]) -> bool:
+        """Adds `{}` to the declarations at these paths and lines, in the copies. False if that changes nothing."""
+        changed = False
+        for path, number in members:
+            if file := self._files.get(os.path.realpath(path)):
+                lines = file.text.split(b"\n")
+                lines[int(number) - 1], count = re.subn(rb"(?<=[\w\]])\s*;", b"{};", lines[int(number) - 1], count=1)
+                file.text = b"\n".join(lines)
+                changed |= count > 0
+        return changed
 
     def copy_to(self, folder: Path) -> Iterator[str]:
         """Writes the rewritten files, and gives the names of those to compile."""

@@ -17,6 +17,9 @@ __all__ = ["INSTALLED", "WORKER", "Side", "Unit", "build", "kernels_in", "read"]
 
 WORKER = INSTALLED / "libexec" / "jumar-worker"
 _PRELUDE = "prelude.h"
+# The vendor's compiler lets a constexpr constructor assign a member in its body. g++ does only in C++20, which refuses
+# other things that the same kernels do.
+_UNSET_MEMBER = re.compile(r"must be initialized by mem-initializer.*\n(.+?):(\d+):\d+: note: declared here")
 
 
 def kernels_in(unit: Unit) -> list[_core.KernelDeclaration]:
@@ -111,7 +114,7 @@ class _Job:
                     self._prelude.discard_if_damaged()
                 return
             output = self._compiler.output_in(folder)
-        if self._prelude.discard_if_damaged():
+        if self._prelude.discard_if_damaged() or self._sources.initialise(_UNSET_MEMBER.findall(output)):
             with self.compiling():
                 return
         if os.environ.get("JUMAR_TRACEBACK"):

@@ -119,9 +119,21 @@ void Run::count_block(const void* return_address, const void* frame) {
   core.count_steps(std::exchange(unreported_blocks_, 0) / kBlocksPerStep, call.site);
 }
 
+void Run::report_division(Site site) {
+  core.report(Code::Crash, site, 0, [&program = program, site] {
+    return Diagnostic{.code = Code::Crash,
+                      .message = "the kernel divides an integer by zero, or the lowest one by -1",
+                      .labels = {{program.describe(site).loc, "Jumar goes on with 0"}},
+                      .notes = {"C++ leaves this undefined even if the result is never used"},
+                      .help = "test the divisor first"};
+  });
+}
+
 Call::Call(const void* return_address, Stores stores) : run(*Run::running_), site(run.site_of(return_address)) {
   Run::running_ = nullptr;
   if (return_address != nullptr) run.last_seen = run.state.outer_site ? run.state.outer_site : return_address;
+  if (run.bad_division) [[unlikely]]
+    run.report_division(*std::exchange(run.bad_division, std::nullopt));
   if (stores == Stores::Settle && run.raw.has_store()) run.raw.settle_store();
 }
 

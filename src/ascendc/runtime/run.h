@@ -64,6 +64,7 @@ class Run {
   bool has_compared = false;                  ///< Into the compare register.
   std::optional<int64_t> latest_fill;         ///< The lanes' bits with which GM was last filled.
   bool has_read_result = false;               ///< From the sum register, since it was last written.
+  std::optional<Site> bad_division;           ///< Set by the signal handler, and reported at the next call.
   const void* last_seen = nullptr;            ///< The return address of its latest call or basic block.
 
  private:
@@ -71,6 +72,7 @@ class Run {
 
   /// Not inlined, since a core may go on from another host thread, where the variable has another address.
   [[gnu::noinline]] static void make_current(Run* run);
+  void report_division(Site site);
   bool is_for_other_core(const Instruction& instruction) const;
   void flag(Op op, Site site, Pipe from, Pipe to, int id);
 

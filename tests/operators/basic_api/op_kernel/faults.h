@@ -44,6 +44,7 @@ __aicore__ inline void Commit(const Request& request, GM_ADDR x, GM_ADDR z) {
   const LocalTensor<int32_t> words = work.ReinterpretCast<int32_t>();
   WHEN("rounded-shift") ShiftRight(words, words, 1, 64, 1, {}, true);  // rounded-shift
   WHEN("assertion") ascendc_assert(GetBlockNum() == 0, "no");  // assertion
+  WHEN("no-divisor") Duplicate(work, float(request.bytes[0] % request.sizes[0]), 8);  // no-divisor
   WHEN("raw-pointer") work.SetValue(0, reinterpret_cast<__gm__ float*>(x)[64]);  // raw-pointer
   WHEN("two-fills") InitOutput(in, 8, 1.0f), InitOutput(in[8], 8, 2.0f);  // two-fills
 
