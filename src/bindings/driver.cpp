@@ -33,9 +33,10 @@ void bind_driver(nb::module_& module) {
       .def_ro("cores", &KernelDeclaration::cores)
       .def_ro("cores_by_key", &KernelDeclaration::cores_by_key);
   nb::class_<Outline>(module, "Outline")
-      .def(
-          nb::new_([](const nb::bytes& source, const nb::bytes& path) { return outline_of(view(source), view(path)); }),
-          "source"_a, "path"_a)
+      .def(nb::new_([](const nb::bytes& source, const nb::bytes& path, const Macros& macros) {
+             return outline_of(view(source), view(path), macros);
+           }),
+           "source"_a, "path"_a, "macros"_a = Macros())
       .def_ro("includes", &Outline::includes);
 
   module.def("infer_cores", [](const std::vector<Outline>& files) { return infer_cores(files); }, "files"_a);

@@ -8,7 +8,7 @@ namespace {
 using Value = std::optional<int64_t>;  ///< None if unknown.
 
 /// 0 for a macro that is known not to be defined.
-Value macro(std::string_view name) {
+Value chip_macro(std::string_view name) {
   if (name == "__CCE_AICORE__") return 220;
   if (name == "__NPU_ARCH__") return 2201;
   if (name == "ASCENDC_CPU_DEBUG" || name == "__CCE_KT_TEST__") return 0;
@@ -19,6 +19,13 @@ Value macro(std::string_view name) {
   return std::nullopt;
 }
 
+Value number_in(std::string_view text) {
+  int64_t number = 0;
+  const char* end = text.data() + text.size();
+  const bool is_decimal = !text.empty() && (text[0] != '0' || text.size() == 1);
+  return is_decimal && std::from_chars(text.data(), end, number).ptr == end ? Value(number) : std::nullopt;
+}
+
 Value truth(Value value) { return value ? Value(*value != 0) : value; }
 Value negation(Value value) { return value ? Value(*value == 0) : value; }
 Value conjunction(Value a, Value b) { return a == 0 || b == 0 ? 0 : a && b ? Value(1) : std::nullopt; }
@@ -26,7 +33,14 @@ Value disjunction(Value a, Value b) { return negation(conjunction(negation(a), n
 
 class Condition {
  public:
-  Condition(const Tokens& tokens, int begin) : tokens_(tokens), at_(begin) {}
+  Condition(const Tokens& tokens, const Macros& macros, int begin) : tokens_(tokens), macros_(macros), at_(begin) {}
+
+  Value is_defined() {
+    const bool is_bracketed = accept("(");
+    const std::string_view name = take().text;
+    if (is_bracketed && !accept(")")) return std::nullopt;
+    return macros_.contains(name) ? 1 : truth(chip_macro(name));
+  }
 
   Value value() {
     const Value result = any();
@@ -81,47 +95,60 @@ class Condition {
   Value operand() {
     const Token token = take();
     if (token == "!") return negation(primary());
-    if (token == "defined") return truth(primary());
+    if (token == "defined") return is_defined();
     if (token == "(") {
       const Value inner = any();
       return accept(")") ? inner : std::nullopt;
     }
-    if (token.kind != TokenKind::Number) return macro(token.text);
-    int64_t number = 0;
-    const char* end = token.text.data() + token.text.size();
-    return std::from_chars(token.text.data(), end, number).ptr == end ? Value(number) : std::nullopt;
+    if (token.kind == TokenKind::Number) return number_in(token.text);
+    const auto given = macros_.find(token.text);
+    return given != macros_.end() ? number_in(given->second) : chip_macro(token.text);
   }
 
   const Tokens& tokens_;
+  const Macros& macros_;
   int at_;
   int depth_ = 0;
 };
 
 struct Group {
-  bool outer_live = true;
-  bool decided = false;  ///< An earlier branch is certainly taken.
+  Value outer;      ///< Whether the lines round it are compiled.
+  Value taken = 0;  ///< Whether one of its earlier branches is.
 };
+
+/// Follows the `#define` or `#undef` at `at`, which may or may not be compiled.
+void redefine(const Tokens& tokens, int at, bool is_certain, Macros& macros) {
+  const int name = tokens.after(at + 1);
+  const int body = tokens.after(name);
+  macros.erase(std::string(tokens[name].text));
+  if (!is_certain || tokens.directive_at(at) == "undef") return;
+  macros[std::string(tokens[name].text)] = tokens.after(body) == tokens.size() ? tokens[body].text : "";
+}
 
 }  // namespace
 
-std::vector<bool> live_tokens(const Tokens& tokens) {
+std::vector<bool> live_tokens(const Tokens& tokens, Macros macros) {
   std::vector<bool> result(tokens.size());
   std::vector<Group> groups;
-  bool live = true;
+  Value compiled = 1;
   for (int at = 0; at < tokens.size(); ++at) {
     const std::string_view directive = tokens.directive_at(at);
     const bool opens = directive == "if" || directive == "ifdef" || directive == "ifndef";
-    if (opens) groups.push_back({.outer_live = live});
+    if (opens) groups.push_back({.outer = compiled});
     if (!groups.empty() && (opens || directive == "elif" || directive == "else")) {
-      Value taken = directive == "else" ? 1 : Condition(tokens, tokens.after(at + 1)).value();
-      if (directive == "ifndef") taken = negation(taken);
-      live = groups.back().outer_live && !groups.back().decided && taken != 0;
-      groups.back().decided |= taken == 1;
+      Condition condition(tokens, macros, tokens.after(at + 1));
+      Value holds = directive == "else" ? 1 : directive.ends_with("def") ? condition.is_defined() : condition.value();
+      if (directive == "ifndef") holds = negation(holds);
+      Group& group = groups.back();
+      compiled = conjunction(group.outer, conjunction(negation(group.taken), holds));
+      group.taken = disjunction(group.taken, holds);
     } else if (!groups.empty() && directive == "endif") {
-      live = groups.back().outer_live;
+      compiled = groups.back().outer;
       groups.pop_back();
+    } else if ((directive == "define" || directive == "undef") && compiled != 0) {
+      redefine(tokens, at, compiled == 1, macros);
     }
-    result[at] = live;
+    result[at] = compiled != 0;
   }
   return result;
 }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "driver/conditions.h"
-
 namespace jumar::driver {
 namespace {
 
@@ -117,9 +115,9 @@ std::string_view parameter_name(const Tokens& tokens, Range parameter) {
   return last > parameter.begin && tokens[last].is_word() ? tokens[last].text : std::string_view();
 }
 
-Outline outline_of(std::string_view source, std::string_view path) {
+Outline outline_of(std::string_view source, std::string_view path, const Macros& macros) {
   const Tokens tokens(source);
-  const std::vector<bool> live = live_tokens(tokens);
+  const std::vector<bool> live = live_tokens(tokens, macros);
   Outline outline;
   for (int at = 0; at < tokens.size(); ++at) {
     const Token token = tokens[at];

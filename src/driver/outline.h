@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/tokens.h"
+#include "driver/conditions.h"
 #include "support/source_loc.h"
 
 namespace jumar::driver {
@@ -23,7 +23,7 @@ struct Cores {
 struct Include {
   std::string name;
   bool angled = false;
-  bool live = true;  ///< False under an `#if` for another chip.
+  bool live = true;  ///< False under an `#if` that is known to fail.
 };
 
 struct KernelDeclaration {
@@ -50,7 +50,7 @@ struct Outline {
   bool matmul_is_cube_only = false;
 };
 
-Outline outline_of(std::string_view source, std::string_view path);
+Outline outline_of(std::string_view source, std::string_view path, const Macros& macros = {});
 
 /// The cores of a kernel that does not declare them, from the calls in all the files that it is built from.
 Cores infer_cores(std::span<const Outline> files);

@@ -95,6 +95,8 @@ def test_kernels_are_found_without_compiling(tmp_path):
         (kernel,) = kernels_in(Unit(tmp_path / "k.cpp"))
         assert (kernel.name, kernel.parameters, kernel.loc.line) == ("k", ["x", "n"], 4)
         assert (kernel.cores.cube, kernel.cores.vectors) == cores
+        (tmp_path / "k.cpp").write_text(source.format("ARCH"))
+        assert kernels_in(Unit(tmp_path / "k.cpp", defines={"ARCH": arch}))[0].cores.cube == cores[0]
 
 
 @pytest.fixture

@@ -27,11 +27,8 @@ class _File:
     path: str
     text: bytes
     copy_name: str
-    outline: _core.Outline = field(init=False)
+    outline: _core.Outline
     targets: list["_File | None"] = field(default_factory=list)  # for each include; None for ours and the system's
-
-    def __post_init__(self) -> None:
-        self.outline = _core.Outline(self.text, os.fsencode(self.path))
 
 
 @functools.cache
@@ -67,6 +64,7 @@ class Sources:
 
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
+        self._macros = {name: ascii(str(value))[1:-1] for name, value in unit.defines.items()}
         self._files: dict[str, _File] = {}
         self._library_headers: set[str] = set()
         self._unfollowed: list[_File] = []
@@ -85,7 +83,8 @@ class Sources:
             file.targets = [self._resolve(file, include) for include in file.outline.includes]
 
     def _add(self, identity: str, path: str, text: bytes) -> _File:
-        file = self._files[identity] = _File(path, text, f"{len(self._files)}.h")
+        outline = _core.Outline(text, os.fsencode(path), self._macros)
+        file = self._files[identity] = _File(path, text, f"{len(self._files)}.h", outline)
         self._unfollowed.append(file)
         return file
 
@@ -124,7 +123,7 @@ class Sources:
         return summary.hexdigest()
 
     def outlines(self) -> list[_core.Outline]:
-        """Of the files that are not included for other chips alone."""
+        """Of the files that are not included for other chips or other builds alone."""
         reached = list(dict.fromkeys(file for parts in self._translation_units for file in parts))
         for file in reached:
             for include, target in zip(file.outline.includes, file.targets, strict=True):

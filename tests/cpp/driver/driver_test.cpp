@@ -97,6 +97,20 @@ TEST(Outline, CodeForOtherChipsDoesNotCount) {
   EXPECT_FALSE(counts("#ifdef __DAV_C310__\n#if 1\n#endif"));
 }
 
+TEST(Outline, MacrosOfTheBuildAndOfTheFileDecideConditions) {
+  const auto counts = [](std::string_view opening) {
+    return outline_of(std::string(opening) + "\nMmad();\n#endif", "k.asc", {{"CASE", "0"}, {"TEXT", "a"}}).uses_cube;
+  };
+  EXPECT_FALSE(counts("#if CASE == 2"));
+  EXPECT_FALSE(counts("#ifndef CASE"));
+  EXPECT_FALSE(counts("#ifndef CASE\n#define CASE 2\n#endif\n#if CASE"));
+  EXPECT_FALSE(counts("#define MINE 1\n#if MINE > 1 || !defined(TEXT)"));
+  EXPECT_TRUE(counts("#if defined CASE && TEXT == 2"));
+  EXPECT_TRUE(counts("#define MINE 1 + 1\n#if MINE == 2"));
+  EXPECT_TRUE(counts("#if USER\n#undef CASE\n#define CASE 2\n#endif\n#if CASE == 0"));
+  EXPECT_TRUE(counts("#if USER\n#define MINE 1\n#else\n#define MINE 2\n#endif\n#if MINE == 1"));
+}
+
 TEST(Rewrite, AnySoupOfTokensKeepsItsLines) {
   constexpr std::string_view kPieces[] = {"<<<",
                                           ">>>",
