@@ -1,6 +1,7 @@
 /// The cube: multiplying, and writing results out.
 #pragma once
 
+#include "jumar/constants.h"
 #include "jumar/copy.h"
 #include "jumar/cube_loads.h"
 
@@ -60,6 +61,26 @@ struct FixpipeParamsV220 {
   uint64_t deqScalar;
   QuantMode_t quantPre;
   bool reluEn, isChannelSplit;
+};
+
+struct QuantParams {
+  QuantMode_t quantPre = NoQuant;
+  uint64_t deqScalar = 0;
+};
+struct Nz2NdParams {
+  bool nz2ndEn = false;
+  int64_t ndNum = 1, srcNdStride = 0, dstNdStride = 0, originalNSize = 0;
+};
+/// The older form: a burst is 16 columns, its length is in blocks, and NZ strides are the gaps between bursts.
+template <typename T = int32_t>
+struct FixpipeParams {
+  JUMAR_INLINE FixpipeParams(int64_t bursts = 1, int64_t length = 1, int64_t srcGap = 0, int64_t dstGap = 0)
+      : cburstNum(bursts), burstLen(length), srcStride(srcGap), dstStride(dstGap) {}
+
+  int64_t cburstNum, burstLen, srcStride, dstStride, unitFlag = 0;
+  QuantParams quantParams;
+  Nz2NdParams nz2ndParams;
+  bool reluEn = false;
 };
 
 /// Fixpipe as a DataCopy, which takes its scales and its count of matrices from the core's registers.
@@ -139,6 +160,17 @@ template <typename T, typename U, const FixpipeConfig& config = CFG_ROW_MAJOR, t
 JUMAR_CALL void Fixpipe(const abi::Tensor<T>& dst, const LocalTensor<U>& src,
                         const LocalTensor<uint64_t>& cbufWorkspace, const FixpipeParamsV220& params) {
   jumar_fixpipe(JUMAR_SITE, &dst, &src, &cbufWorkspace, &params, config.format);
+}
+template <typename T, typename U>
+JUMAR_CALL void Fixpipe(const abi::Tensor<T>& dst, const LocalTensor<U>& src, const FixpipeParams<U>& old) {
+  const Nz2NdParams& nd = old.nz2ndParams;
+  const int64_t rows = old.burstLen * ONE_BLK_SIZE / (BLOCK_CUBE * sizeof(U));
+  const FixpipeParamsV220 params(nd.nz2ndEn ? nd.originalNSize : old.cburstNum * BLOCK_CUBE, rows,
+                                 AlignUp(rows, BLOCK_CUBE) + old.srcStride * BLOCK_CUBE,
+                                 old.dstStride + (nd.nz2ndEn ? 0 : old.burstLen * sizeof(T) / sizeof(U)), old.reluEn,
+                                 old.quantParams.quantPre, old.quantParams.deqScalar, nd.ndNum, nd.srcNdStride,
+                                 nd.dstNdStride, old.unitFlag);
+  jumar_fixpipe(JUMAR_SITE, &dst, &src, nullptr, &params, nd.nz2ndEn ? CO2Layout::ROW_MAJOR : CO2Layout::NZ);
 }
 
 template <typename T, typename U>

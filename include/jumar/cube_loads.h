@@ -3,6 +3,9 @@
 
 #include "jumar/tensor.h"
 
+/// The vendor also has `dec`, which host code would confuse with the standard library's.
+enum addr_cal_mode_t { inc };
+
 namespace AscendC {
 
 struct Nd2NzParams {

@@ -359,6 +359,7 @@ struct AscendCUtils {
   JUMAR_INLINE static void SetMask(int32_t len) {
     if (isSetMask) abi::set_mask_lanes(len);
   }
+  JUMAR_CALL static int64_t GetRsvdCnt() { return abi::kept_count(JUMAR_SITE); }
   JUMAR_INLINE static void ResetMask() { AscendC::ResetMask(); }
   JUMAR_INLINE static constexpr int32_t GetC0Size() { return ONE_BLK_SIZE; }
   JUMAR_INLINE static constexpr int32_t GetC0Count(int32_t elementBytes) { return ONE_BLK_SIZE / elementBytes; }

@@ -136,6 +136,7 @@ std::string run_callback(std::string_view command, std::span<uint64_t> request) 
   for (const void*& attribute : attributes) attribute = reader.attribute();
   call.attributes = {attributes.size(), attributes.data()};
   call.is_deterministic = reader.word() != 0;
+  call.platform.SetCoreNumByCoreType(reader.word() != 0 ? "AiCore" : "VectorCore");
 
   const Callbacks& callbacks = registry().callbacks.at(call.name);
   return (command == "dtypes" ? infer_dtypes : command == "shapes" ? infer_shapes : tile)(call, callbacks);

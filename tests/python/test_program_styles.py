@@ -8,7 +8,19 @@ STYLES = CUBE.with_name("styles.asc")
 
 
 @pytest.mark.parametrize(
-    "mode", ["bias", "bias-by-flag", "unit-flag", "fractals", "hf32", "int4", "scale", "scales", "scales-by-copy"]
+    "mode",
+    [
+        "bias",
+        "bias-by-flag",
+        "unit-flag",
+        "fractals",
+        "older-form",
+        "hf32",
+        "int4",
+        "scale",
+        "scales",
+        "scales-by-copy",
+    ],
 )
 def test_a_product_matches_the_host(jumar_run, mode):
     outcome = jumar_run(CUBE, mode)

@@ -147,6 +147,9 @@ class Registration {
 
 namespace AscendC {
 
+/// Kernels use this helper of the vendor's Matmul.
+JUMAR_INLINE constexpr uint16_t CeilDiv(uint16_t a, uint16_t b) { return DivCeil(a, b); }
+
 #define JUMAR_PARAMETERS                                                                  \
   typename A, typename B, typename C, typename Bias = C, const auto& kConfig = CFG_NORM,  \
                                                typename Callbacks = MatmulCallBackFunc<>, \

@@ -110,8 +110,9 @@ class Host:
         """None for an output that it leaves alone."""
         return _by_output(call, self._run("shapes", _request(call), call, self.definition.shape_loc)["shapes"])
 
-    def tile(self, call: Call) -> Tiling:
-        result = self._run("tiling", _request(call), call, self.definition.tiling_loc)
+    def tile(self, call: Call, has_cube: bool) -> Tiling:
+        """For a kernel that has a cube core, `GetCoreNum` counts those."""
+        result = self._run("tiling", _request(call, has_cube), call, self.definition.tiling_loc)
         data = struct.pack(f"={len(result['words'])}Q", *result["words"])
         tiling = Tiling(result["key"], result["blocks"], next(iter(result["workspaces"]), 0), data)
         if instance := result["instance"]:
@@ -267,7 +268,7 @@ def _attribute(value: Any, type_name: str) -> bytes:
     return (_words(2, len(rows)) if depth == 2 else _words(1)) + b"".join(rows)
 
 
-def _request(call: Call) -> bytes:
+def _request(call: Call, has_cube: bool = False) -> bytes:
     op = call.definition
     parts = [_bytes(op.name.encode())]
     for parameters, groups in ((op.inputs, call.inputs), (op.outputs, call.outputs)):
@@ -280,7 +281,7 @@ def _request(call: Call) -> bytes:
                 parts += [_words(*codes, tensor.dim(), *tensor.shape), _bytes(_values(tensor) if is_seen else b"")]
     parts.append(_words(len(op.attributes)))
     parts += [_attribute(value, a.type) for a, value in zip(op.attributes, call.attributes, strict=True)]
-    return b"".join(parts) + _words(torch.are_deterministic_algorithms_enabled())
+    return b"".join(parts) + _words(torch.are_deterministic_algorithms_enabled(), has_cube)
 
 
 def _values(tensor: torch.Tensor) -> bytes:

@@ -71,7 +71,7 @@ class Operator:
         sizes = [tensor.numel() for group in call.outputs for tensor in group]
         if sizes and not any(sizes) and not call.definition.launches_when_empty:
             return
-        tiling = host.tile(call)
+        tiling = host.tile(call, kernel.declaration.cores.cube)
         variant = memory.variant(tiling, len(kernel.declaration.parameters))
         _check_parameters(kernel.declaration, call.definition, variant)
         built = kernel.build(variant)

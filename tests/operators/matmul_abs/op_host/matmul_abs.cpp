@@ -16,6 +16,7 @@ static ge::graphStatus Tiling(gert::TilingContext* context) {
   const gert::Shape& a = context->GetInputShape(0)->GetStorageShape();
   const int64_t m = a[0], k = a[1], n = context->GetInputShape(1)->GetStorageShape()[1];
   const platform_ascendc::PlatformAscendC platform(context->GetPlatformInfo());
+  if (platform.GetCoreNum() != platform.GetCoreNumAic()) return ge::GRAPH_FAILED;
   MatmulApiTiling product(platform);
   product.SetAType(TPosition::GM, CubeFormat::ND, DataType::DT_FLOAT16);
   product.SetBType(TPosition::GM, CubeFormat::ND, DataType::DT_FLOAT16);
