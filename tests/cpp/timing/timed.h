@@ -33,6 +33,7 @@ class Timed : public testing::Test {
     constexpr uint64_t kBytes = 4 * kLargeElements;
     const auto memory = std::make_unique_for_overwrite<std::byte[]>(3 * kBytes);
     std::vector<LaunchTensor> tensors;
+    tensors.reserve(3);
     for (uint64_t i = 0; i < 3; ++i)
       tensors.push_back({"T", &memory[i * kBytes], kBytes, DType::F32, {kLargeElements}});
     LaunchResult result =
