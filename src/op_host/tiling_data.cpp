@@ -13,6 +13,7 @@ struct Moved {
   const std::byte* object;
   size_t size;
   std::byte* buffer;
+  std::vector<std::byte> settled;  ///< The object's own bytes, when they were last looked at.
 };
 
 std::vector<Moved>& moved() {
@@ -23,10 +24,20 @@ std::vector<Moved>& moved() {
 }  // namespace
 
 void move_fields(void* object, size_t size, void* buffer) {
-  if (buffer != nullptr) moved().push_back({static_cast<std::byte*>(object), size, static_cast<std::byte*>(buffer)});
+  const auto* bytes = static_cast<std::byte*>(object);
+  if (buffer != nullptr) moved().push_back({bytes, size, static_cast<std::byte*>(buffer), {bytes, bytes + size}});
+}
+
+void settle_moved_fields() {
+  for (Moved& entry : moved()) {
+    for (size_t i = 0; i < entry.size; ++i) {
+      if (entry.object[i] != entry.settled[i]) entry.buffer[i] = entry.settled[i] = entry.object[i];
+    }
+  }
 }
 
 void forget_moved_fields(const void* object) {
+  settle_moved_fields();
   std::erase_if(moved(), [&](const Moved& entry) { return entry.object == object; });
 }
 
@@ -39,6 +50,7 @@ void* home_of(const void* field) {
 }
 
 void save_fields(const void* object, size_t size, void* buffer, size_t capacity) {
+  settle_moved_fields();
   if (size <= capacity) {
     std::memmove(buffer, home_of(object), size);
   } else {

@@ -2,6 +2,7 @@
 #include <deque>
 #include <utility>
 
+#include "jumar/op/tiling_data.h"
 #include "op_host/call.h"
 #include "op_host/json.h"
 #include "op_host/registry.h"
@@ -116,6 +117,7 @@ std::string tile(Call& call, const Callbacks& callbacks) {
   call.tiling = {words.data(), capacity};
   gert::TilingContext context(call);
   const ge::graphStatus status = callbacks.tiling(&context);
+  settle_moved_fields();
 
   words.resize(ceil_div(std::min(call.tiling.GetDataSize(), capacity), sizeof(uint64_t)));
   const auto show = [](uint64_t number) { return cat(number); };

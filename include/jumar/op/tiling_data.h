@@ -12,6 +12,8 @@ namespace jumar::op {
 
 /// After SetDataPtr, an object's fields live in the buffer that it was given.
 void move_fields(void* object, size_t size, void* buffer);
+/// A member that is a plain struct, such as a TCubeTiling, is written in place. This sends its changes after the rest.
+void settle_moved_fields();
 void forget_moved_fields(const void* object);
 void* home_of(const void* field);
 void save_fields(const void* object, size_t size, void* buffer, size_t capacity);

@@ -1,6 +1,7 @@
 #include "op_host/same_shape.h"
 #include "register/op_def_registry.h"
 #include "register/tilingdata_base.h"
+#include "tiling/tiling_api.h"
 
 namespace optiling {
 
@@ -18,6 +19,7 @@ BEGIN_TILING_DATA_DEF(ForeachScaleTiling)
 TILING_DATA_FIELD_DEF(uint8_t, tensors);
 TILING_DATA_FIELD_DEF_STRUCT(Sizes, sizes);
 TILING_DATA_FIELD_DEF(float, factor);
+TILING_DATA_FIELD_DEF_STRUCT(TCubeTiling, cube);
 END_TILING_DATA_DEF;
 REGISTER_TILING_DATA_CLASS(ForeachScale, ForeachScaleTiling)
 
@@ -30,6 +32,7 @@ static ge::graphStatus Tiling(gert::TilingContext* context) {
   }
   tiling.sizes.set_is_filled(true);
   tiling.set_tensors(tensors);
+  tiling.cube.set_usedCoreNum(tensors);
   tiling.set_factor(*context->GetRequiredInputTensor(1)->GetData<float>());
   context->GetRawTilingData()->SetDataSize(tiling.GetDataSize());
   return context->SetBlockDim(tensors);

@@ -16,7 +16,7 @@ extern "C" __global__ __aicore__ void foreach_scale(GM_ADDR x, GM_ADDR factor, G
   GET_TILING_DATA_MEMBER(ForeachScaleTiling, sizes, sizes, tiling);
   const int index = GetBlockIdx();
   const uint32_t count = sizes.counts[index];
-  if (!data.sizes.is_filled || index >= data.tensors || count == 0) return;
+  if (!data.sizes.is_filled || index >= data.tensors || index >= data.cube.usedCoreNum || count == 0) return;
   const LocalTensor<float> tile(TPosition::VECCALC, 0, 1024);
   const DataCopyExtParams whole{1, count * 4, 0, 0, 0};
   DataCopyPad(tile, Member(x, index), whole, DataCopyPadExtParams<float>{});
