@@ -1,5 +1,6 @@
 """The commands and their options. Nothing here imports PyTorch."""
 
+import functools
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,7 +9,7 @@ import typer
 import jumar
 from jumar._ascendc import toolchain
 from jumar._ascendc.library import write_library
-from jumar._cli import export, golden, passes, profile, script
+from jumar._cli import develop, export, golden, passes, profile, script
 from jumar._cli.common import (
     PASS_THROUGH,
     Arguments,
@@ -29,6 +30,7 @@ from jumar._cli.common import (
     conduct,
     options_of,
     refuse,
+    refusing,
 )
 from jumar._cli.program import BuildOptions
 from jumar._profile.run import ProfilingSession
@@ -38,6 +40,7 @@ from jumar._runtime.session import Session
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(golden.app, name="golden")
+app.command()(develop.develop)
 
 
 def _print_version(asked: bool) -> None:
@@ -124,7 +127,8 @@ def compile_(
 
 @app.command()
 def verify(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Holds op_host and op_kernel.", show_default=False)],
+    target: Annotated[Path, typer.Argument(metavar="FILE|DIR", help="`{op}.py`, or holds op_host and op_kernel.")],
+    level: Annotated[str | None, typer.Option(metavar="L", help="For a FILE: L0, or all, the default.")] = None,
     model: Annotated[Path | None, typer.Option(metavar="FILE", help="Its class `Model` is the reference.")] = None,
     cases: Annotated[Path | None, typer.Option(metavar="FILE", help="JSON Lines; by default, the model's own.")] = None,
     atol: Annotated[
@@ -141,8 +145,16 @@ def verify(
     max_steps: MaxSteps = None,
     report: Report = None,
 ) -> None:
-    """Compare an Ascend C operator with a PyTorch model."""
+    """Run the tests of an `{op}.py`, or compare an Ascend C operator with a PyTorch model."""
     options = options_of(soc, hazards, strict, "ir", threads, max_steps)
+    if target.suffix == ".py" and not target.is_dir():
+        if (model, cases, atol, rtol) != (None,) * 4:
+            refuse(f"--model, --cases, --atol and --rtol are for an operator's folder: {target} has its own tests")
+        plain = Session(options)
+        work = functools.partial(develop.verify_file, plain, target, level or "all", as_json)
+        conduct(plain, report, refusing(work, develop.REFUSAL if as_json else None))
+    if level is not None:
+        refuse(f"--level is for an `{{op}}.py`, and {target} is none")
     if any(tolerance is not None and not 0 <= tolerance < float("inf") for tolerance in (atol, rtol)):
         refuse("a tolerance must be a finite number, 0 or more")
     install()  # before PyTorch is imported
@@ -151,7 +163,7 @@ def verify(
     from jumar._verify.operator import WatchingSession
 
     session = WatchingSession(options)
-    conduct(session, report, Verification(session, folder, model, cases, Tolerance(atol, rtol), as_json).run)
+    conduct(session, report, Verification(session, target, model, cases, Tolerance(atol, rtol), as_json).run)
 
 
 @app.command("profile", context_settings=PASS_THROUGH)

@@ -1,6 +1,7 @@
 """What the commands share: their options, and how one is conducted."""
 
 import contextlib
+import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -11,6 +12,7 @@ from jumar._cli import script
 from jumar._runtime.options import HELP, Hazards, Options, Via
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import Session, using
+from jumar._verify.errors import InputError
 
 # Options end at the script's name: everything after it is the script's.
 PASS_THROUGH = {"allow_interspersed_args": False}
@@ -37,6 +39,20 @@ Sources = Annotated[list[Path] | None, typer.Option("--source", metavar="FILE", 
 def refuse(message: str) -> NoReturn:
     typer.echo(f"error: {message}", err=True)
     raise typer.Exit(script.USAGE)
+
+
+def refusing(work: Callable[[], None], as_json: dict[str, Any] | None) -> Callable[[], None]:
+    """Turns a file that cannot be used into wrong usage. `as_json` is then printed, with a `summary`."""
+
+    def guarded() -> None:
+        try:
+            work()
+        except InputError as error:
+            if as_json is not None:
+                print(json.dumps(as_json | {"summary": str(error)}))
+            raise script.UsageError(str(error)) from None
+
+    return guarded
 
 
 def options_of(*values: Any) -> Options:

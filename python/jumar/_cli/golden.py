@@ -4,7 +4,6 @@ import dataclasses
 import importlib
 import json
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,6 +23,7 @@ from jumar._cli.common import (
     ViaOption,
     conduct,
     options_of,
+    refusing,
 )
 from jumar._cli.output import stdout_kept_clear
 from jumar._golden.kernels import KernelFile, find_kernels
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from jumar._golden.replay import KernelResult
 
 FORMAT = 1
+_REFUSAL = {"format": FORMAT, "passed": False}
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Replay recorded cases against Triton kernels.")
 
@@ -46,18 +47,6 @@ Kernels = Annotated[list[str] | None, typer.Option("--kernel", metavar="NAME", h
 RemoteOption = Annotated[
     str | None, typer.Option(metavar="URL", help="http(s)://, s3:// or a folder; by default, JUMAR_GOLDEN_REMOTE.")
 ]
-
-
-def _refusing(work: Callable[[], None], as_json: bool) -> Callable[[], None]:
-    def guarded() -> None:
-        try:
-            work()
-        except InputError as error:
-            if as_json:
-                print(json.dumps({"format": FORMAT, "passed": False, "summary": str(error)}))
-            raise script.UsageError(str(error)) from None
-
-    return guarded
 
 
 def _json_of(result: "KernelResult") -> dict[str, Any]:
@@ -77,7 +66,7 @@ def _replay(session: Session, folder: Path, names: list[str], address: str | Non
         raise InputError(f"there is nowhere to push to: give `--remote`, or set {VARIABLE}")
     if pushes and not names and not (kernels := list(filter(_has_local_file, kernels))):
         raise InputError(f"{folder} has no `.pt` file to push: record one first")
-    entries = []
+    entries: list[dict[str, Any]] = []
     for kernel in kernels:
         with stdout_kept_clear(as_json):
             result = replay(kernel, None if pushes else remote, session)
@@ -126,7 +115,11 @@ def test(
 ) -> None:
     """Run each kernel on its cases, from a local file or else from the remote."""
     session = Session(options_of(soc, hazards, strict, via, threads, max_steps))
-    conduct(session, report, _refusing(lambda: _replay(session, folder, kernel or [], remote, False, as_json), as_json))
+    conduct(
+        session,
+        report,
+        refusing(lambda: _replay(session, folder, kernel or [], remote, False, as_json), _REFUSAL if as_json else None),
+    )
 
 
 @app.command()
@@ -142,7 +135,11 @@ def push(
 ) -> None:
     """Publish each local file whose cases all pass, with no hazard."""
     session = Session(options_of(soc, "error", False, "ir", threads, max_steps))
-    conduct(session, report, _refusing(lambda: _replay(session, folder, kernel or [], remote, True, as_json), as_json))
+    conduct(
+        session,
+        report,
+        refusing(lambda: _replay(session, folder, kernel or [], remote, True, as_json), _REFUSAL if as_json else None),
+    )
 
 
 def _record(folder: Path, names: list[str], file: str, args: list[str], as_json: bool) -> None:
@@ -190,4 +187,8 @@ def record(
     as_json: Json = False,
 ) -> None:
     """Run a script with the real Triton, and record its launches of DIR's kernels."""
-    conduct(Session(), None, _refusing(lambda: _record(folder, kernel or [], file, args or [], as_json), as_json))
+    conduct(
+        Session(),
+        None,
+        refusing(lambda: _record(folder, kernel or [], file, args or [], as_json), _REFUSAL if as_json else None),
+    )

@@ -84,7 +84,7 @@ def _case_of(entry: Any, place: str) -> GoldenCase:
             if isinstance(value, torch.Tensor) and value.numel() * value.element_size() > MOST_BYTES:
                 raise oversized(f"{place}: `{name}`")
     grid = entry.get("grid")
-    sizes = list(grid) if isinstance(grid, list | tuple) else [grid]
+    sizes: list[Any] = list(grid) if isinstance(grid, list | tuple) else [grid]
     sizes = [size.item() if isinstance(size, torch.Tensor) and size.numel() == 1 else size for size in sizes]
     if not 1 <= len(sizes) <= 3 or not all(type(size) is int and size >= 0 for size in sizes):
         raise InputError(f"{place}: `grid` must be a tuple of one to three sizes, not {grid!r:.60}")

@@ -60,8 +60,8 @@ class Remote:
         # Stores other than Amazon's, OBS among them, refuse the checksums that it sends by default.
         os.environ.setdefault("AWS_REQUEST_CHECKSUM_CALCULATION", "when_required")
         anonymous = botocore.session.Session().get_credentials() is None
-        limits = {"connect_timeout": _CONNECT_S, "read_timeout": _SILENCE_S, "retries": {"max_attempts": 0}}
-        filesystem = fsspec.filesystem("s3", anon=anonymous, config_kwargs=limits, skip_instance_cache=True)
+        config = {"connect_timeout": _CONNECT_S, "read_timeout": _SILENCE_S, "retries": {"max_attempts": 0}}
+        filesystem = fsspec.filesystem("s3", anon=anonymous, config_kwargs=config, skip_instance_cache=True)
         filesystem.retries = 3
         return filesystem
 
