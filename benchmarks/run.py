@@ -10,6 +10,7 @@ from pathlib import Path
 import edit_cycle
 import kernels
 import numpy as np
+import profile_page
 import schedules
 import torch
 from jumar._runtime.options import Options
@@ -179,6 +180,7 @@ def main():
         timing_only()
         growth()
     editing_ascend_c()
+    print(f"\n{profile_page.describe()}")
     scheduling()
 
 

@@ -20,7 +20,7 @@ function finding(found) {
 
 function findings(all) {
   const rest = all.slice(OPEN_FINDINGS).map(finding);
-  const folded = element("details", {}, element("summary", {}, `${rest.length} smaller`), ...rest);
+  const folded = element("details", {}, element("summary", {}, `${rest.length} more`), ...rest);
   return [...all.slice(0, OPEN_FINDINGS).map(finding), ...(rest.length > 0 ? [folded] : [])];
 }
 
