@@ -7,6 +7,7 @@ from pathlib import Path
 import jumar
 import pytest
 import torch
+import torch.nn.functional as F
 
 ROOT = Path(__file__).parents[2]
 # The dtypes of A and B, and of C.
@@ -18,6 +19,7 @@ TYPES = {
     "int8 scaled": (torch.int8, torch.float16),
     "int4": (torch.int8, torch.int32),
     "float16 NZ": (torch.float16, torch.float32),
+    "float16 aligned": (torch.float16, torch.float32),
     "int8 NZ": (torch.int8, torch.int32),
 }
 FREE = (-1, -1, -1)
@@ -50,6 +52,7 @@ def check(operator, session):
         expected = expect(product, added) if expect else product + added
         expected = (expected * scales if name == "int8 scaled" else expected).to(TYPES[name][1])
         expected = in_strips(expected, 16) if name.endswith("NZ") else expected
+        expected = F.pad(expected, (0, -n % 8)) if name.endswith("aligned") else expected
         inputs = (
             stored(a, name, flags[0]),
             stored(b, name, flags[1]),
@@ -86,6 +89,10 @@ def test_random_shapes_tilings_and_transposes(check, name):
 @pytest.mark.parametrize("transposed", [(0, 0), (1, 1)])
 def test_fractal_formats(check, name, transposed):
     check("direct", (96, 160, 352), name, (64, 64, 64), (*transposed, 1, 0))
+
+
+def test_aligned_rows_are_stored_with_their_padding(check):
+    check("direct", (40, 75, 50), "float16 aligned", (32, 32, -1))
 
 
 def test_rows_too_far_apart_for_one_copy(check):

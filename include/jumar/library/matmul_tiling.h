@@ -7,7 +7,7 @@
 
 namespace matmul_tiling {
 
-#define JUMAR_DATA_TYPE(name, code, bits) DT_##name = code,
+#define JUMAR_DATA_TYPE(name, code, bits) DT_##name = (code),
 enum class DataType : int32_t { JUMAR_DATA_TYPES(JUMAR_DATA_TYPE) DT_BFLOAT16 = 33, DT_MAX = 64 };
 #undef JUMAR_DATA_TYPE
 // clang-format off

@@ -17,6 +17,7 @@ constexpr int32_t steps_in_l1(int64_t step_bytes, int64_t l1_bytes) {
 }
 }  // namespace jumar::library
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define JUMAR_TILING_FIELD(type, name)     \
   type name = 0;                           \
   type get_##name() const { return name; } \
@@ -35,6 +36,8 @@ constexpr int32_t steps_in_l1(int64_t step_bytes, int64_t l1_bytes) {
   namespace optiling {                                                                                            \
   using AscendC::tiling::name;                                                                                    \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 JUMAR_TILING(TCubeTiling,

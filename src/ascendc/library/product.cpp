@@ -41,6 +41,7 @@ struct Stage {
 /// Where a tile goes, in elements.
 struct Placement {
   int64_t offset, stride, span;
+  int64_t columns;  ///< With the padding that is stored too.
 };
 
 int64_t extent_of(int64_t whole, int64_t base, int64_t index) { return std::min(base, whole - index * base); }
@@ -53,12 +54,14 @@ Placement place_tile(const Product& product, TileIndex tile, const Output& outpu
   const int64_t per_block = kBlockBytes / size_of(output.place.dtype);
   if (output.layout == ResultLayout::Rows) {
     const int64_t stride = round_up(output.sequential ? columns : output.stride, output.aligned_rows ? per_block : 1);
-    return {row * stride + column, stride, (rows - 1) * stride + columns};
+    const int64_t stored = round_up(columns, output.aligned_rows ? std::min<int64_t>(per_block, kFractalRows) : 1);
+    return {row * stride + column, stride, (rows - 1) * stride + stored, stored};
   }
   const int64_t strip =
       output.layout == ResultLayout::SplitFractals ? per_block : std::max<int64_t>(per_block, kFractalRows);
   const int64_t height = output.sequential ? round_up(rows, kFractalRows) : output.stride;
-  return {column * height + row * strip, height * strip, ((ceil_div(columns, strip) - 1) * height + rows) * strip};
+  return {column * height + row * strip, height * strip, ((ceil_div(columns, strip) - 1) * height + rows) * strip,
+          round_up(columns, std::min<int64_t>(strip, kFractalRows))};
 }
 
 /// The instructions of one call.
@@ -80,7 +83,7 @@ class Pipeline {
   void multiply(TileIndex tile, int64_t begin, int64_t end, bool accumulates, const std::optional<Operand>& own_l0c) {
     turn(results_);
     const Operand result = own_l0c.value_or(results_.place());
-    const int64_t rows = mmad_rows(a_.extent(tile.m)), columns = mmad_columns(b_.extent(tile.n));
+    const int64_t rows = mmad_rows(a_.extent(tile.m)), columns = padded(b_, b_.extent(tile.n));
     const bool biased = product_.bias && !accumulates && begin == 0;
     if (biased) load_bias(tile.n);
     for (int64_t k = begin, depth = 0; k < end; k += depth) {
@@ -108,16 +111,14 @@ class Pipeline {
 
   void store(TileIndex tile, const Output& output) {
     if (!results_.current) turn(results_);
-    const int64_t rows = a_.extent(tile.m), columns = b_.extent(tile.n), size = size_of(output.place.dtype);
+    const int64_t rows = a_.extent(tile.m), size = size_of(output.place.dtype);
     if (product_.scales) load_scales(tile.n);
     const Placement to = place_tile(product_, tile, output);
     const bool fractals = output.layout != ResultLayout::Rows;
     set_atomic(output, output.atomic);
     issue(product_.scales ? Op::FixpipeScaled : Op::Fixpipe,
           {moved(output.place, to.offset * size), results_.place(), whole(Mem::FB, DType::U64)},
-          {{fixpipe::kColumns,
-            fractals ? round_up(columns, output.layout == ResultLayout::Fractals ? kFractalRows : kBlockBytes / size)
-                     : columns},
+          {{fixpipe::kColumns, to.columns},
            {fixpipe::kRows, rows},
            {fixpipe::kSrcStride, round_up(rows, kFractalRows)},
            {fixpipe::kDstStride, fractals ? to.stride * size / kBlockBytes : to.stride},
@@ -157,9 +158,7 @@ class Pipeline {
   }
   /// With one row, Mmad would take A for a vector.
   static int64_t mmad_rows(int64_t rows) { return std::max<int64_t>(rows, 2); }
-  int64_t mmad_columns(int64_t columns) const {
-    return b_.factor.along_k || square_ == kFractalRows ? columns : padded(b_, columns);
-  }
+
   int64_t bytes_of(const Side& side, int64_t depth) const {
     return padded(side, std::min(side.base, side.lines)) * round_up(depth, square_) / per_block_ * kBlockBytes;
   }

@@ -36,7 +36,7 @@ class Server {
         backlog_.push_back(std::static_pointer_cast<const Request>(call_.run.core.receive(call_.site)));
         continue;
       }
-      const std::shared_ptr<const Request> request = *next;
+      const std::shared_ptr<const Request> request = std::move(*next);
       backlog_.erase(next);
       const bool shared = request->job.shared && clients_ > 1;
       if (shared) backlog_.erase(oldest_of(1));

@@ -18,7 +18,7 @@ __aicore__ inline GlobalTensor<T> Global(GM_ADDR address, int64_t offset = 0) {
 template <typename In, typename Out, CubeFormat kFormat = CubeFormat::ND, LayoutMode kLayout = LayoutMode::NONE>
 struct Kernel {
   using Sum = typename GetMmDstType<In>::Type;
-  using Factor = MatmulType<TPosition::GM, kFormat, In, true, kLayout>;
+  using Factor = MatmulType<TPosition::GM, kFormat == CubeFormat::NZ ? kFormat : CubeFormat::ND, In, true, kLayout>;
   using Result = MatmulType<TPosition::GM, kFormat, Out, false, kLayout>;
   using Bias = MatmulType<TPosition::GM, CubeFormat::ND, Sum>;
 
@@ -111,5 +111,6 @@ extern "C" __global__ __aicore__ void product(GM_ADDR a, GM_ADDR b, GM_ADDR bias
   if (TYPE("int8 scaled")) Kernel<int8_t, half>{request, addresses}.Run();
   if (TYPE("int4")) Kernel<int4b_t, int32_t>{request, addresses}.Run();
   if (TYPE("float16 NZ")) Kernel<half, float, CubeFormat::NZ>{request, addresses}.Run();
+  if (TYPE("float16 aligned")) Kernel<half, float, CubeFormat::ND_ALIGN>{request, addresses}.Run();
   if (TYPE("int8 NZ")) Kernel<int8_t, int32_t, CubeFormat::NZ>{request, addresses}.Run();
 }
