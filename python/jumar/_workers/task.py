@@ -1,0 +1,20 @@
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Task:
+    """One call, in a process and a scratch folder of its own. The `npu` device is there."""
+
+    function: str  # "package.module:name"; it returns something that JSON can hold
+    argument: Any
+    seconds: float = 600
+    memory_bytes: int = 8 << 30  # of the process and all that it starts
+    confined: bool = True  # False only for the user's own code, which may need their files and environment
+    readable: tuple[str, ...] = ()  # absolute folders that it may read although it is confined
+
+
+@dataclass(frozen=True)
+class Result:
+    value: Any = None
+    failure: str = ""  # a sentence, if the function did not return
