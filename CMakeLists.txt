@@ -53,6 +53,10 @@ jumar_room(triton passes)
 target_compile_options(jumar_passes PRIVATE $<$<CONFIG:Release>:-O1>)
 target_compile_options(jumar_triton PRIVATE $<$<CONFIG:Release>:-O1>)
 
+# From a tensor graph to TileLang source.
+jumar_room(plan isa)
+target_compile_options(jumar_plan PRIVATE $<$<CONFIG:Release>:-O1>)
+
 # The judge. It shares nothing with the compiler but the instruction table.
 jumar_room(device isa)
 jumar_room(hazards device)
@@ -104,7 +108,7 @@ set_target_properties(jumar PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(jumar PRIVATE ${JUMAR_RUNTIME})
 target_link_options(jumar PRIVATE LINKER:-Bsymbolic-functions)
 
-set(JUMAR_CORE jumar_triton jumar_tune jumar_acl jumar_driver jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
+set(JUMAR_CORE jumar_triton jumar_tune jumar_plan jumar_acl jumar_driver jumar_passes jumar_emit jumar_exec jumar_ascendc Threads::Threads)
 
 add_executable(jumar_device_benchmark EXCLUDE_FROM_ALL benchmarks/device.cpp)
 target_link_libraries(jumar_device_benchmark PRIVATE jumar_launch Threads::Threads)

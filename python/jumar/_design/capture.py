@@ -1,0 +1,274 @@
+"""One trace of a model: its graph for the planner, and the calls that the graph holds for."""
+
+import contextlib
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from jumar import _core
+from jumar._core import PlanIndex, Primitive
+from jumar._design import values
+from jumar._design.errors import UnsupportedError
+from jumar._design.symbols import Kind, Symbols, hint, literal
+from jumar._design.tracer import Traced, Tracer
+from jumar._design.values import SYMBOLS, Index, Value
+from jumar._runtime.dtypes import dtype_name
+
+FLOATS = (torch.float16, torch.bfloat16, torch.float32)
+_DTYPES = (*FLOATS, torch.bool, torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64)
+_MOST_LITERALS = 4096
+
+# An expression and the texts of the values that it may have. With none, it must be true.
+Conditions = dict[str, frozenset[str]]
+
+
+@dataclass
+class Output:
+    shape: list[str]
+    dtype: torch.dtype
+    number: int | None  # among the kernel's; None if it is empty
+
+
+@dataclass
+class Capture:
+    """All text is Python in terms of the function's parameters, and `self`."""
+
+    conditions: Conditions = field(default_factory=dict)
+    graph: _core.PlanGraph = field(default_factory=_core.PlanGraph)
+    sizes: list[str] = field(default_factory=list)  # by their numbers in the graph
+    inputs: dict[str, str] = field(default_factory=dict)  # by their names in the graph
+    dtype_of: str = ""  # the tensor whose dtype the builder takes
+    result: Any = None  # as the function returns it, with an Output for each tensor and text for the rest
+    has_empty_input: bool = False
+    sorts: bool = False
+
+
+def _identifier(text: str) -> str:
+    return re.sub(r"\W+", "_", text.removeprefix("self.")).strip("_")
+
+
+class _Recorder:
+    def __init__(self, function: Callable[..., Any], own_dtype: torch.dtype | None, as_dtype: torch.dtype | None, is_open: bool) -> None:
+        self.capture, self.symbols, self.tracer = Capture(), Symbols(), Tracer(self._lifted)
+        self._function, self._own_dtype, self._as_dtype, self._is_open = function, own_dtype, as_dtype, is_open
+        self._read: dict[str, Any] = {}
+        self._nodes: dict[Value, int] = {}
+        self._sizes: dict[Any, PlanIndex] = {}
+
+    def _require(self, expression: str, *texts: str) -> None:
+        self.capture.conditions[expression] = frozenset(texts)
+
+    def stand_in(self, value: Any, text: str, kind: Kind) -> Any:
+        """What the model gets for `value`, which `text` gives in a real call."""
+        if isinstance(value, torch.Tensor):
+            return Traced(self._input(value, text, kind))
+        if isinstance(value, list | tuple):
+            self._require(f"isinstance({text}, (list, tuple))")
+            self._require(f"len({text})", str(len(value)))
+            items = [self.stand_in(item, f"{text}[{k}]", kind) for k, item in enumerate(value)]
+            return items if isinstance(value, list) else tuple(items)
+        if isinstance(value, bool):
+            self._require(f"bool({text})", str(value))
+        elif isinstance(value, int | float):
+            self._require(f"isinstance({text}, {'int' if isinstance(value, int) else '(int, float)'})")
+            if self._is_open and math.isfinite(value):
+                return self.symbols.new(value, text, _identifier(text), kind)
+            self._require(text, literal(value)) if value == value else self._require(f"{text} != {text}")
+        elif value is None:
+            self._require(f"{text} is None")
+        elif isinstance(value, str | torch.dtype):
+            self.tracer.has_seen_dtypes |= isinstance(value, torch.dtype)
+            self._require(text, repr(value))
+        elif kind == "argument":
+            raise UnsupportedError(text, f"it is a {type(value).__name__}, not a tensor, a number, a string or a list")
+        return value
+
+    def _input(self, tensor: torch.Tensor, text: str, kind: Kind) -> Value:
+        self._require(f"isinstance({text}, torch.Tensor)")
+        self._require(f"{text}.dim()", str(tensor.dim()))
+        dtype = self._as_dtype if tensor.dtype == self._own_dtype and self._as_dtype else tensor.dtype
+        if tensor.dtype != self._own_dtype:
+            self._require(f"{text}.dtype", str(dtype))
+        elif self.capture.dtype_of:
+            self._require(f"{text}.dtype == {self.capture.dtype_of}.dtype")
+        else:
+            self.capture.dtype_of = text
+            self._require(f"{text}.dtype", str(dtype))
+        shape = []
+        for axis, size in enumerate(tensor.shape):
+            self.capture.has_empty_input |= size == 0
+            if self._is_open and size:
+                size = self.symbols.new(size, f"{text}.shape[{axis}]", "", "extent")
+            else:
+                self._require(f"{text}.shape[{axis}]", str(size))
+            shape.append(size)
+        return self._named_input(shape, dtype, _identifier(text), text)
+
+    def _named_input(self, shape: Any, dtype: torch.dtype, name: str, text: str) -> Value:
+        name = name if name.isidentifier() else f"layer_{name}"
+        while name in self.capture.inputs:
+            name += "_"
+        self.capture.inputs[name] = text
+        return Value(Primitive.INPUT, shape, dtype, name)
+
+    def _lifted(self, tensor: torch.Tensor) -> Value:
+        """A tensor that the model makes from numbers, or finds outside its arguments and attributes."""
+        if tensor.numel() > _MOST_LITERALS:
+            raise UnsupportedError("a constant tensor", "pass one this large as an argument, or make it a buffer")
+        with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+            numbers = tensor.flatten().tolist()
+        if len(numbers) == 1:
+            return values.full(tensor.shape, numbers[0], tensor.dtype)
+        text = f"torch.tensor([{', '.join(map(literal, numbers))}], dtype={tensor.dtype}, device={{device}})"
+        return self._named_input(tensor.shape, tensor.dtype, "constant", text)
+
+    @contextlib.contextmanager
+    def watching_modules(self) -> Iterator[None]:
+        """Gives stand-ins for the parameters, buffers and settings that the model reads."""
+        root = self._function if isinstance(self._function, torch.nn.Module) else None
+        paths = {id(module): path for path, module in root.named_modules()} if root is not None else {}
+
+        def watched(read: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
+            def attribute(module: Any, name: str) -> Any:
+                value = read(module, name)
+                if id(module) not in paths or name.startswith("__") or name in _MODULE_INTERNALS or callable(value):
+                    return value
+                parts = [*filter(None, paths[id(module)].split(".")), name]
+                text = "self" + "".join(f".{part}" if part.isidentifier() else f"._modules[{part!r}]" if k + 1 < len(parts) else f"._parameters[{part!r}]" for k, part in enumerate(parts))
+                if isinstance(value, list | tuple) and any(callable(item) for item in value):
+                    return value
+                if text not in self._read:
+                    with torch._C.DisableTorchFunction():
+                        self._read[text] = self.stand_in(value, text, "setting")
+                return self._read[text]
+
+            return attribute
+
+        def refuse_assignment(module: Any, name: str, value: Any) -> None:
+            if id(module) in paths:
+                raise UnsupportedError(f"self.{name} = ...", "the model changes itself when it is called")
+            assign(module, name, value)
+
+        base: Any = torch.nn.Module
+        missing, assign = base.__getattr__, base.__setattr__
+        base.__getattribute__, base.__getattr__, base.__setattr__ = watched(object.__getattribute__), watched(missing), refuse_assignment
+        try:
+            yield
+        finally:
+            del base.__getattribute__
+            base.__getattr__, base.__setattr__ = missing, assign
+
+    def finish(self, result: Any) -> Capture:
+        outputs: list[Value] = []
+        self.capture.result = self._described(result, outputs)
+        self.capture.graph.outputs = [self._node(value) for value in outputs]
+        for expression, constant in self.symbols.guards():
+            self._require(expression, *filter(None, [constant]))
+        if self.capture.dtype_of and not self.tracer.has_seen_dtypes and self._as_dtype is torch.float16:
+            self._require(f"{self.capture.dtype_of}.dtype", *map(str, FLOATS))
+        return self.capture
+
+    def _described(self, result: Any, outputs: list[Value]) -> Any:
+        if isinstance(result, torch.Tensor):
+            value = self.tracer.unwrap(result)
+            outputs += [] if value.is_empty else [value]
+            shape = [self.symbols.python(size) for size in value.shape]
+            self.tracer.has_seen_dtypes |= value.is_empty
+            return Output(shape, value.dtype, None if value.is_empty else len(outputs) - 1)
+        if isinstance(result, Mapping):
+            return {key: self._described(item, outputs) for key, item in result.items()}
+        if isinstance(result, list | tuple):
+            return (list if isinstance(result, list) else tuple)(self._described(item, outputs) for item in result)
+        if isinstance(result, torch.SymInt | torch.SymFloat):
+            return self.symbols.python(result)
+        if result is not None and not isinstance(result, int | float | str):
+            raise UnsupportedError(type(result).__name__, "the model returns one")
+        return literal(result)
+
+    def _node(self, root: Value) -> int:
+        pending = [root]
+        while pending:
+            if missing := [arg for arg in pending[-1].args if arg not in self._nodes]:
+                pending += reversed(missing)
+            elif (value := pending.pop()) not in self._nodes:
+                self._nodes[value] = self._add(value)
+        return self._nodes[root]
+
+    def _add(self, value: Value) -> int:
+        if value.dtype not in _DTYPES or value.is_empty:
+            raise UnsupportedError("an empty tensor" if value.is_empty else dtype_name(value.dtype))
+        self.capture.sorts |= value.primitive is Primitive.SORT
+        shape = [self._size(self.symbols.resolved(size)) for size in value.shape]
+        name, index = value.name, [self._index(part, shape) for part in value.index]
+        if value.primitive is Primitive.CONSTANT:
+            name, index = self._constant(value)
+        dtype = "" if self.capture.dtype_of and value.dtype == self._as_dtype else dtype_name(value.dtype)
+        args = [self._nodes[arg] for arg in value.args]
+        return self.capture.graph.add(value.primitive, shape, dtype, name, args, index, list(value.axes))
+
+    def _constant(self, value: Value) -> tuple[str, list[PlanIndex]]:
+        number = value.number
+        if isinstance(number, torch.SymInt | torch.SymFloat) and not self.symbols.resolved(number).is_number:
+            expression = self.symbols.resolved(number)
+            return "", [self._size(expression) if isinstance(number, torch.SymInt) else self._parameter(expression, "scale")]
+        number = hint(number)
+        if value.dtype is torch.bool:
+            return str(bool(number)), []
+        if not value.dtype.is_floating_point:
+            if abs(number) >= 2**31:
+                raise UnsupportedError(str(number), "integer constants must fit in 32 bits")
+            return str(int(number)), []
+        return {math.inf: 'T.infinity("float32")', -math.inf: '-T.infinity("float32")'}.get(number, literal(float(number))), []
+
+    def _index(self, index: Index, shape: list[PlanIndex]) -> PlanIndex:
+        first = index.operands[0]
+        if index.kind == "size":
+            return self._size(self.symbols.resolved(first))
+        if index.kind in ("axis", "value"):
+            return PlanIndex.axis(first, shape[first]) if index.kind == "axis" else PlanIndex.value(first)
+        result: PlanIndex = getattr(PlanIndex, index.kind)(*(self._index(part, shape) for part in index.operands))
+        return result
+
+    def _size(self, expression: Any) -> PlanIndex:
+        if expression.is_Integer:
+            return PlanIndex(int(expression))
+        if not (expression.is_Add or expression.is_Mul or expression.is_Pow):
+            return self._parameter(expression, "")
+        result, *rest = map(self._size, [expression.base] * int(expression.exp) if expression.is_Pow else expression.args)
+        for part in rest:
+            result = result.add(part) if expression.is_Add else result.mul(part)
+        return result
+
+    def _parameter(self, expression: Any, name: str) -> PlanIndex:
+        if expression not in self._sizes:
+            origin = self.symbols.origins.get(expression)
+            example = expression.xreplace({symbol: self.symbols.origins[symbol].hint for symbol in expression.free_symbols})
+            least = int(bool(origin and origin.is_extent))
+            example = max(min(int(example), 2**31), 0) if math.isfinite(example) else 0
+            self._sizes[expression] = PlanIndex.size(len(self.capture.sizes), origin.name if origin else name, example, least)
+            self.capture.sizes.append(self.symbols.python(expression))
+        return self._sizes[expression]
+
+
+_MODULE_INTERNALS = frozenset(vars(torch.nn.Module())) - {"training"} | {"_compiled_call_impl"}
+
+
+def capture(function: Callable[..., Any], arguments: Mapping[str, Any], call: Callable[[Mapping[str, Any]], Any], dtype: torch.dtype | None, as_dtype: torch.dtype | None, is_open: bool) -> Capture:
+    """Traces `call`, which passes arguments to `function`, as if the tensors of `dtype` had `as_dtype`.
+
+    Unless `is_open`, the trace is for just these sizes and numbers.
+    """
+    recorder = _Recorder(function, dtype, as_dtype, is_open)
+    token = SYMBOLS.set(recorder.symbols)
+    try:
+        with torch.inference_mode():
+            stand_ins = {name: recorder.stand_in(value, name, "argument") for name, value in arguments.items()}
+            with recorder.tracer.tracing(), recorder.watching_modules():
+                result = call(stand_ins)
+            return recorder.finish(result)
+    finally:
+        SYMBOLS.reset(token)
