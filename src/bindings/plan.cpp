@@ -55,7 +55,8 @@ void bind_plan(nb::module_& module) {
           [](Graph& self, Primitive primitive, Shape shape, const std::string& dtype, std::string name,
              std::vector<NodeId> args, std::vector<Index> index, std::vector<int> axes) {
             const Type type = dtype.empty() ? Type{DType::F32, true} : Type{parse_dtype(dtype).value()};
-            self.nodes.push_back({primitive, std::move(shape), type, std::move(name), std::move(args), std::move(index), std::move(axes)});
+            self.nodes.push_back({primitive, std::move(shape), type, std::move(name), std::move(args), std::move(index),
+                                  std::move(axes)});
             return static_cast<NodeId>(self.nodes.size()) - 1;
           },
           "primitive"_a, "shape"_a, "dtype"_a, "name"_a, "args"_a, "index"_a, "axes"_a,

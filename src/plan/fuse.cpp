@@ -71,8 +71,8 @@ class Fuser {
   /// What is gathered while the terms of one stage are built.
   struct Attempt {
     Stage stage;
-    std::vector<Reduction> reductions;          ///< Inner ones first.
-    std::vector<std::vector<Axis>> along;       ///< For each of them.
+    std::vector<Reduction> reductions;     ///< Inner ones first.
+    std::vector<std::vector<Axis>> along;  ///< For each of them.
     std::map<std::string, TermId> known;
     int depth = 0;
   };
@@ -309,10 +309,12 @@ class Fuser {
       matrix[k] = axes.back();
       axes.pop_back();
     }
-    bool is_ready = term.kind == Term::Load && term.type == n.type && terms().reachable({value(trial, n.args[0], at)}).size() == 1;
+    bool is_ready =
+        term.kind == Term::Load && term.type == n.type && terms().reachable({value(trial, n.args[0], at)}).size() == 1;
     if (is_ready) {
       const Access access = access_of(terms(), term.at, matrix[0], matrix[1]);
-      is_ready = !access.is_scattered && access.run <= Access::Dense && (!access.outer.exists() || access.pitched >= 0) &&
+      is_ready = !access.is_scattered && access.run <= Access::Dense &&
+                 (!access.outer.exists() || access.pitched >= 0) &&
                  access.outer.exists() + access.inner.exists() == matrix[0].exists() + matrix[1].exists();
     }
     prepared_.insert(id);
@@ -326,8 +328,10 @@ class Fuser {
     if (!stored_.contains(id) && needs_own_stage(id)) store(id);
     const auto tensor = stored_.find(id);
     if (tensor == stored_.end()) return attempt.known[key] = compute(attempt, id, at);
-    return attempt.known[key] = terms().add(
-               {.kind = Term::Load, .type = out_.tensors[tensor->second].type, .tensor = tensor->second, .at = at.merged()});
+    return attempt.known[key] = terms().add({.kind = Term::Load,
+                                             .type = out_.tensors[tensor->second].type,
+                                             .tensor = tensor->second,
+                                             .at = at.merged()});
   }
 
   /// One of a node's own indices, at the element `at`.
@@ -346,12 +350,14 @@ class Fuser {
     if (n.primitive == Primitive::Pointwise) return pointwise(attempt, n, seen);
     if (n.primitive == Primitive::Constant) {
       const DType dtype = is_integer(n.type.dtype) ? DType::I32 : computed_as(n.type.dtype);
-      return terms().add({.kind = Term::Constant, .type = {dtype}, .name = n.name, .index = n.name.empty() ? n.index[0] : 0});
+      return terms().add(
+          {.kind = Term::Constant, .type = {dtype}, .name = n.name, .index = n.name.empty() ? n.index[0] : 0});
     }
     const Position at = seen.reshaped(n.shape);
     switch (n.primitive) {
       case Primitive::Iota:
-        return terms().add({.kind = Term::Coordinate, .type = {DType::I32}, .index = located(attempt, n, n.index[0], at)});
+        return terms().add(
+            {.kind = Term::Coordinate, .type = {DType::I32}, .index = located(attempt, n, n.index[0], at)});
       case Primitive::Reindex: {
         Position source{node(n.args[0]).shape, {}};
         for (const Index& index : n.index) source.at.push_back(located(attempt, n, index, at));
@@ -362,7 +368,8 @@ class Fuser {
         const TermId body = terms().widened(value(attempt, n.args[0], at));
         const AxisSet over = terms().axes_of(at.at[n.axes[0]]);
         if (over.empty()) return body;
-        return terms().add({.kind = Term::Scan, .type = terms()[body].type, .name = n.name, .args = {body}, .over = over});
+        return terms().add(
+            {.kind = Term::Scan, .type = terms()[body].type, .name = n.name, .args = {body}, .over = over});
       }
       default: JUMAR_FAIL("this node is only ever stored");
     }
@@ -403,7 +410,8 @@ class Fuser {
     if (over.empty()) return body;
     attempt.reductions.push_back({id, at.at});
     attempt.along.push_back(std::move(along));
-    return terms().add({.kind = Term::Reduction, .type = terms()[body].type, .name = n.name, .args = {body}, .over = over});
+    return terms().add(
+        {.kind = Term::Reduction, .type = terms()[body].type, .name = n.name, .args = {body}, .over = over});
   }
 
   Graph graph_;

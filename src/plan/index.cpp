@@ -131,13 +131,15 @@ Index Index::local(std::string name, int64_t hint) {
 }
 Index Index::axis(int id, const Index& extent) {
   if (extent.is(1)) return 0;
-  return of_atom({.kind = Atom::Axis, .id = id, .a = extent, .key = key_of(Atom::Axis, id), .range = Interval{0, extent - 1}});
+  return of_atom(
+      {.kind = Atom::Axis, .id = id, .a = extent, .key = key_of(Atom::Axis, id), .range = Interval{0, extent - 1}});
 }
 Index Index::value(int id) { return of_atom({.kind = Atom::Value, .id = id, .key = key_of(Atom::Value, id)}); }
 
 bool Index::operator==(const Index& other) const {
-  return std::equal(products_.begin(), products_.end(), other.products_.begin(), other.products_.end(),
-                    [](const auto& a, const auto& b) { return a.second.factor == b.second.factor && a.first == b.first; });
+  return std::equal(
+      products_.begin(), products_.end(), other.products_.begin(), other.products_.end(),
+      [](const auto& a, const auto& b) { return a.second.factor == b.second.factor && a.first == b.first; });
 }
 
 std::string Index::key() const {

@@ -8,10 +8,11 @@ namespace {
 
 /// What the printed code uses for itself, and no tensor or size may be called.
 constexpr const char* kReserved[] = {
-    "T",    "tilelang", "torch", "dtype", "itemsize", "blocks", "cores",  "core",  "cid",   "vid",     "step",
-    "task", "turn",     "i",     "j",     "k",        "row",    "rows",   "col",   "cols",  "depth",   "terms",
-    "first", "updates", "place", "tasks", "room",     "width",  "extent", "main",  "min",   "max",     "float",
-    "fitting", "block_size", "block_rows", "block_cols", "block_m", "block_n", "block_k", "kernel"};
+    "T",          "tilelang", "torch",   "dtype",   "itemsize", "blocks",  "cores",   "core",       "cid",
+    "vid",        "step",     "task",    "turn",    "i",        "j",       "k",       "row",        "rows",
+    "col",        "cols",     "depth",   "terms",   "first",    "updates", "place",   "tasks",      "room",
+    "width",      "extent",   "main",    "min",     "max",      "float",   "fitting", "block_size", "block_rows",
+    "block_cols", "block_m",  "block_n", "block_k", "kernel"};
 
 constexpr const char* kBlockSize = R"(
 
@@ -71,14 +72,16 @@ class KernelWriter {
         const Tensor& tensor = source_.schedule.tensors[id];
         if (tensor.role != role) continue;
         positions[role].push_back(parameters.size());
-        parameters.push_back(cat(tensor.name, ": T.Tensor(", source_.tuple(shape), ", ", source_.dtype(tensor.type), ')'));
+        parameters.push_back(
+            cat(tensor.name, ": T.Tensor(", source_.tuple(shape), ", ", source_.dtype(tensor.type), ')'));
         if (role == Tensor::Input) plan.inputs.push_back({tensor.origin, source_.tuple(shape)});
       }
     }
     plan.takes_dtype = source_.uses_dtype;
 
     std::vector<std::string> jit = {cat("out_idx=[", join(positions[Tensor::Output], ", "), ']')};
-    if (!positions[Tensor::Workspace].empty()) jit.push_back(cat("workspace_idx=[", join(positions[Tensor::Workspace], ", "), ']'));
+    if (!positions[Tensor::Workspace].empty())
+      jit.push_back(cat("workspace_idx=[", join(positions[Tensor::Workspace], ", "), ']'));
     jit.emplace_back(source_.options.npuir ? "target=\"npuir\"" : "pass_configs=pass_configs");
     std::vector<std::string> sizes;
     for (const Plan::Size& size : plan.sizes) sizes.push_back(size.name);
@@ -117,7 +120,8 @@ class KernelWriter {
 
   void write_builder(Code& code, const std::vector<std::string>& parameters, const Code& stages) {
     const std::vector<Stage>& all = source_.schedule.stages;
-    const bool uses_vectors = std::any_of(all.begin(), all.end(), [](const Stage& s) { return s.kind != Stage::Product; });
+    const bool uses_vectors =
+        std::any_of(all.begin(), all.end(), [](const Stage& s) { return s.kind != Stage::Product; });
     if (source_.uses_itemsize) code.line("itemsize = 4 if dtype == \"float32\" else 2");
     code.append(source_.builder);
     if (all.size() > 1) {
@@ -158,7 +162,9 @@ Plan plan(const Graph& graph, const Options& options) {
 std::string preamble(const std::string& builders, const Options& options) {
   const auto uses = [&](const char* name) { return builders.find(name) != std::string::npos; };
   return cat("CORES = torch.npu.get_device_properties(0).cube_core_num  # each with two vector cores\n",
-             uses("UB_BYTES") ? cat("UB_BYTES = ", tile_bytes(*options.chip) / 1024, " * 1024  # for tiles; the rest is for the compiler's temporaries\n") : "",
+             uses("UB_BYTES") ? cat("UB_BYTES = ", tile_bytes(*options.chip) / 1024,
+                                    " * 1024  # for tiles; the rest is for the compiler's temporaries\n")
+                              : "",
              options.npuir ? "" : kPassConfigs, uses("block_size(") ? kBlockSize : "", uses("extent(") ? kExtent : "");
 }
 

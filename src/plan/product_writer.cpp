@@ -29,7 +29,9 @@ class ProductWriter : public StageWriter {
     const Axis& m = axes[0];
     const Axis& n = axes[1];
     const Axis& k = axes[2];
-    set_loops({{m, "row", "rows", local("block_m", 1)}, {n, "col", "cols", local("block_n", 1)}, {k, "depth", "terms", local("block_k", 1)}});
+    set_loops({{m, "row", "rows", local("block_m", 1)},
+               {n, "col", "cols", local("block_n", 1)},
+               {k, "depth", "terms", local("block_k", 1)}});
     for (int axis = 0; axis < 3; ++axis) source_.sizes.suggest(axes[axis].extent, std::string(1, "MNK"[axis]));
     const Store& store = stage_.stores[0];
     const Term& left = term(term(store.value).args[0]);
@@ -46,7 +48,8 @@ class ProductWriter : public StageWriter {
     if (b.rows.id == n.id) flags += is_npuir() ? ", b_transpose=True" : ", transpose_B=True";
     for_each_task([&] {
       for_each_trip([&] {
-        body_.todo(cat("load ", tensor(left.tensor).name, " and ", tensor(right.tensor).name, " into L1; add their product to L0C"));
+        body_.todo(cat("load ", tensor(left.tensor).name, " and ", tensor(right.tensor).name,
+                       " into L1; add their product to L0C"));
         body_.line("T.copy(", a.region, ", ", on_core(a_l1, a), ')');
         body_.line("T.copy(", b.region, ", ", on_core(b_l1, b), ')');
         body_.line(is_npuir() ? "T.gemm(" : "T.gemm_v0(", a_l1, ", ", b_l1, ", ", sum, ", ", flags, ')');
@@ -56,7 +59,8 @@ class ProductWriter : public StageWriter {
     });
 
     Index batches = 1;
-    for (const Axis* axis = stage_.axes.data(); axis != axes; ++axis) batches = batches * (axis->is_inner ? 1 : axis->extent);
+    for (const Axis* axis = stage_.axes.data(); axis != axes; ++axis)
+      batches = batches * (axis->is_inner ? 1 : axis->extent);
     const Index cores = Index::local("CORES", source_.options.chip->cube_cores);
     const Index share = div(batches * m.extent * n.extent, cores * loop_of(m).block);
     define_block(m, bounded(kMostRows, 2));

@@ -20,7 +20,8 @@ class RowWriter : public StageWriter {
   const Axis& columns_of(size_t k) const { return whole_.axes[2 + k]; }
 
   /// `count` elements of this task's row from `start`, where `columns` is the axis along the row.
-  std::string part_of_row(int tensor, const Position& at, const Axis& columns, const Index& start, const std::string& count) {
+  std::string part_of_row(int tensor, const Position& at, const Axis& columns, const Index& start,
+                          const std::string& count) {
     Position view = at.split();
     if (columns.extent.is(1)) view.shape.emplace_back(1), view.at.emplace_back(0);
     view.at.back() = view.at.back().substitute({{columns.id, start}});
@@ -47,10 +48,13 @@ class SortWriter : public RowWriter {
     const std::string values = allocate("ub", "values", {width}, {});
     const std::string pairs = allocate("ub", "pairs", {width * 2}, {});
     for_each_task([&] {
-      body_.todo(cat("sort a row of ", tensor(operand(0).tensor).name, "; store values and positions in ", tensor(result().tensor).name));
-      body_.line("T.copy(", part_of_row(operand(0).tensor, operand(0).at, columns_of(0), 0, host(length)), ", ", values, ')');
+      body_.todo(cat("sort a row of ", tensor(operand(0).tensor).name, "; store values and positions in ",
+                     tensor(result().tensor).name));
+      body_.line("T.copy(", part_of_row(operand(0).tensor, operand(0).at, columns_of(0), 0, host(length)), ", ", values,
+                 ')');
       body_.line("T.tile.topk(", pairs, ", ", values, ", ", host(div(results, 2)), ", ", host(length), ')');
-      body_.line("T.copy(", pairs, ", ", part_of_row(result().tensor, result().at, whole_.axes[1], 0, host(results)), ')');
+      body_.line("T.copy(", pairs, ", ", part_of_row(result().tensor, result().at, whole_.axes[1], 0, host(results)),
+                 ')');
     });
     define(width, cat("tilelang.cdiv(", host(length), ", ", kSortRun, ") * ", kSortRun));
     count_blocks();
@@ -68,13 +72,15 @@ class ScatterWriter : public RowWriter {
     const Axis columns{whole_.axes[1].id, whole_.axes[1].extent};
     const Axis& updates = columns_of(1);
     own_.axes = {whole_.axes[0], columns, updates};
-    set_loops({{columns, "col", "cols", local("block_cols", 1)}, {updates, "first", "updates", local("block_updates", 1)}});
+    set_loops(
+        {{columns, "col", "cols", local("block_cols", 1)}, {updates, "first", "updates", local("block_updates", 1)}});
     source_.sizes.suggest(whole_.axes[0].extent, "M");
     source_.sizes.suggest(columns.extent, "N");
     source_.sizes.suggest(updates.extent, "K");
     std::vector<std::string> buffers;
     for (size_t k = 0; k < 3; ++k)
-      buffers.push_back(allocate("ub", tensor(operand(k).tensor).name + "_ub", {loop_of(k == 0 ? columns : updates).block}, operand(k).type));
+      buffers.push_back(allocate("ub", tensor(operand(k).tensor).name + "_ub",
+                                 {loop_of(k == 0 ? columns : updates).block}, operand(k).type));
     const auto load = [&](size_t k, const Axis& along) {
       const std::string& count = loop_of(along).count;
       const std::string from = part_of_row(operand(k).tensor, operand(k).at, columns_of(k), along.index(), count);
@@ -89,11 +95,13 @@ class ScatterWriter : public RowWriter {
         load(2, updates);
         body_.nest("for j in T.serial(updates)", [&] {
           body_.line("place = T.cast(", buffers[1], "[j], \"int32\") - col");
-          body_.nest("if place >= 0 and place < cols", [&] { body_.line(buffers[0], "[place] = ", updated(buffers[0], buffers[2])); });
+          body_.nest("if place >= 0 and place < cols",
+                     [&] { body_.line(buffers[0], "[place] = ", updated(buffers[0], buffers[2])); });
         });
       });
       body_.todo("store " + tensor(result().tensor).name);
-      body_.line("T.copy(", local_region(buffers[0], {"cols"}), ", ", part_of_row(result().tensor, result().at, columns, columns.index(), "cols"), ')');
+      body_.line("T.copy(", local_region(buffers[0], {"cols"}), ", ",
+                 part_of_row(result().tensor, result().at, columns, columns.index(), "cols"), ')');
     });
     define(loop_of(columns).block, cat("block_size(", host(columns.extent), ", ", kMostScattered, ", 32)"));
     define(loop_of(updates).block, cat("block_size(", host(updates.extent), ", ", kMostUpdates, ", 32)"));
@@ -104,7 +112,8 @@ class ScatterWriter : public RowWriter {
     const Term& scatter = term(result().value);
     if (scatter.name.empty()) return update + "[j]";
     const Text wide{source_.dtype({computed_as(scatter.type.dtype)})};
-    const Text value = operation_text(scatter.name, {operation_text("cast", {{old + "[place]"}, wide}), operation_text("cast", {{update + "[j]"}, wide})});
+    const Text value = operation_text(scatter.name, {operation_text("cast", {{old + "[place]"}, wide}),
+                                                     operation_text("cast", {{update + "[j]"}, wide})});
     return operation_text("cast", {value, {source_.dtype(scatter.type)}}).text;
   }
 };

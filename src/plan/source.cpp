@@ -49,18 +49,29 @@ void Code::append(const Code& other) {
 std::string Code::text(Level level) const {
   std::string out;
   for (const Line& l : lines_) {
-    if (l.level == Both || l.level == level) out += cat(std::string(l.text.empty() ? 0 : l.depth * kIndent, ' '), l.text, '\n');
+    if (l.level == Both || l.level == level)
+      out += cat(std::string(l.text.empty() ? 0 : l.depth * kIndent, ' '), l.text, '\n');
   }
   return out;
 }
 
 Text operation_text(const std::string& operation, const std::vector<Text>& operands) {
   static const std::map<std::string, std::pair<const char*, Text::Rank>> kInfix = {
-      {"add", {"+", Text::Sum}},         {"sub", {"-", Text::Sum}},         {"mul", {"*", Text::Product}},
-      {"div", {"/", Text::Product}},     {"eq", {"==", Text::Comparison}},  {"ne", {"!=", Text::Comparison}},
-      {"lt", {"<", Text::Comparison}},   {"le", {"<=", Text::Comparison}},  {"gt", {">", Text::Comparison}},
-      {"ge", {">=", Text::Comparison}},  {"and", {"and", Text::And}},       {"or", {"or", Text::Or}},
-      {"bitwise_and", {"&", Text::BitAnd}}, {"bitwise_or", {"|", Text::BitOr}}, {"bitwise_xor", {"^", Text::BitXor}}};
+      {"add", {"+", Text::Sum}},
+      {"sub", {"-", Text::Sum}},
+      {"mul", {"*", Text::Product}},
+      {"div", {"/", Text::Product}},
+      {"eq", {"==", Text::Comparison}},
+      {"ne", {"!=", Text::Comparison}},
+      {"lt", {"<", Text::Comparison}},
+      {"le", {"<=", Text::Comparison}},
+      {"gt", {">", Text::Comparison}},
+      {"ge", {">=", Text::Comparison}},
+      {"and", {"and", Text::And}},
+      {"or", {"or", Text::Or}},
+      {"bitwise_and", {"&", Text::BitAnd}},
+      {"bitwise_or", {"|", Text::BitOr}},
+      {"bitwise_xor", {"^", Text::BitXor}}};
   if (const auto found = kInfix.find(operation); found != kInfix.end()) {
     const auto [symbol, rank] = found->second;
     // Python would chain two comparisons.
@@ -132,7 +143,8 @@ Text Source::text(const Index& index, const Leaf& leaf) {
     if (!atom.is_operation()) return leaf(atom);
     const Text a = text(atom.a, leaf);
     const Text b = text(atom.b, leaf);
-    if (atom.kind >= Atom::Min) return {cat(leaf ? "T." : "", atom.kind == Atom::Min ? "min(" : "max(", a.text, ", ", b.text, ')')};
+    if (atom.kind >= Atom::Min)
+      return {cat(leaf ? "T." : "", atom.kind == Atom::Min ? "min(" : "max(", a.text, ", ", b.text, ')')};
     return {cat(a.within(Text::Product), atom.kind == Atom::Div ? " // " : " % ", b.within(Text::Sign)), Text::Product};
   };
   std::vector<const Index::Product*> order;
@@ -160,7 +172,8 @@ Text Source::text(const Index& index, const Leaf& leaf) {
 }
 
 std::string Source::tuple(const Shape& shape) {
-  return cat('(', join(shape, ", ", [&](const Index& size) { return text(size).text; }), shape.size() == 1 ? ",)" : ")");
+  return cat('(', join(shape, ", ", [&](const Index& size) { return text(size).text; }),
+             shape.size() == 1 ? ",)" : ")");
 }
 
 std::string Source::dtype(Type type) {
@@ -173,7 +186,8 @@ Index Source::bytes(Type type) {
   return type.is_generic ? Index::local("itemsize", size_of(DType::F32)) : Index(size_of(type.dtype));
 }
 
-void Source::call(Code& code, const std::string& head, const std::vector<std::string>& arguments, const std::string& tail) {
+void Source::call(Code& code, const std::string& head, const std::vector<std::string>& arguments,
+                  const std::string& tail) {
   const std::string whole = cat(head, '(', join(arguments, ", "), ')', tail);
   if (whole.size() <= kLongestCall) return code.line(whole);
   code.line(head, '(');

@@ -92,7 +92,8 @@ struct Source {
   std::string dtype(Type type);
   Index bytes(Type type);
   /// `call(arguments)`, broken into lines if it is long.
-  static void call(Code& code, const std::string& head, const std::vector<std::string>& arguments, const std::string& tail);
+  static void call(Code& code, const std::string& head, const std::vector<std::string>& arguments,
+                   const std::string& tail);
 };
 
 /// An axis as a loop sees it: one element at a time, or a block of them.

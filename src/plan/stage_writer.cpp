@@ -29,7 +29,9 @@ Text StageWriter::device(const Index& index) {
 
 Index StageWriter::local(const std::string& name, int64_t hint) { return Index::local(name + suffix_, hint); }
 
-void StageWriter::define(const Index& name, const std::string& value) { source_.builder.line(host(name), " = ", value); }
+void StageWriter::define(const Index& name, const std::string& value) {
+  source_.builder.line(host(name), " = ", value);
+}
 
 Index StageWriter::bounded(const Index& most, size_t from_last) const {
   const std::vector<int64_t>& tile = source_.options.tile;
@@ -45,7 +47,8 @@ void StageWriter::set_loops(const std::vector<Tiled>& blocked) {
   for (const Axis& axis : stage_.axes) {
     const auto is_it = [&](const Tiled& tiled) { return tiled.axis.id == axis.id; };
     if (std::any_of(blocked.begin(), blocked.end(), is_it)) continue;
-    const std::string name = axis.id == stage_.part_axis ? "part" : cat(axis.is_inner ? 'k' : 'b', counts[axis.is_inner]++);
+    const std::string name =
+        axis.id == stage_.part_axis ? "part" : cat(axis.is_inner ? 'k' : 'b', counts[axis.is_inner]++);
     loops_.push_back({axis, names_.take(name), "", 1, axis.extent});
   }
   for (Tiled tiled : blocked) {
@@ -69,7 +72,8 @@ Index StageWriter::trips(bool inner) const {
 
 void StageWriter::count_blocks() {
   for (const Tiled& loop : loops_) {
-    if (!loop.count.empty()) define(loop.trips, cat("tilelang.cdiv(", host(loop.axis.extent), ", ", host(loop.block), ')'));
+    if (!loop.count.empty())
+      define(loop.trips, cat("tilelang.cdiv(", host(loop.axis.extent), ", ", host(loop.block), ')'));
   }
   define(local("tasks", 1), host(trips(false)));
   const std::string tasks = host(local("tasks", 1));
@@ -103,7 +107,8 @@ void StageWriter::for_each_task(const std::function<void()>& body) {
 }
 
 void StageWriter::for_each_trip(const std::function<void()>& body) {
-  const auto part = std::find_if(loops_.begin(), loops_.end(), [&](const Tiled& l) { return l.axis.id == stage_.part_axis; });
+  const auto part =
+      std::find_if(loops_.begin(), loops_.end(), [&](const Tiled& l) { return l.axis.id == stage_.part_axis; });
   const std::string count = host(trips(true));
   const bool is_shared = part != loops_.end();
   const std::string header =

@@ -21,9 +21,9 @@ DType computed_as(DType dtype) {
 }
 
 TermId Terms::add(Term term) {
-  const std::string key = cat(int{term.kind}, term.type.dtype, int{term.type.is_generic}, term.name, '(',
-                              join(term.args, ","), ')', term.tensor, term.at.key(), '/', term.index.key(), '/',
-                              join(term.over, ","));
+  const std::string key =
+      cat(int{term.kind}, term.type.dtype, int{term.type.is_generic}, term.name, '(', join(term.args, ","), ')',
+          term.tensor, term.at.key(), '/', term.index.key(), '/', join(term.over, ","));
   const auto [entry, is_new] = known_.try_emplace(key, static_cast<TermId>(terms_.size()));
   if (!is_new) return entry->second;
   term.axes = axes_of(term.index);
@@ -44,7 +44,9 @@ TermId Terms::convert(TermId id, Type to) {
   if (term.type == to) return id;
   if (term.type.dtype == DType::Bool) {
     const DType wide = is_float(to.dtype) ? DType::F32 : DType::I32;
-    return convert(apply("where", {id, literal(wide, is_float(wide) ? "1.0" : "1"), literal(wide, is_float(wide) ? "0.0" : "0")}), to);
+    return convert(
+        apply("where", {id, literal(wide, is_float(wide) ? "1.0" : "1"), literal(wide, is_float(wide) ? "0.0" : "0")}),
+        to);
   }
   if (to.dtype == DType::Bool) return apply("ne", {id, literal(DType::I32, "0")});
   if (term.kind == Term::Constant && to == Type{computed_as(to.dtype)} && !is_float(term.type.dtype)) {

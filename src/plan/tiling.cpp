@@ -52,7 +52,8 @@ class Estimate {
 
     const Index room = tile_bytes(chip_) / kUsualBytes;
     columns_ = evened(tiling_.columns, tiling_.most_columns(stage_, room, chip_.vector_cores));
-    rows_ = evened(tiling_.rows, tiling_.most_rows(stage_, room.hint() / round_up(columns_, int64_t{16}), columns_, chip_.vector_cores));
+    rows_ = evened(tiling_.rows, tiling_.most_rows(stage_, room.hint() / round_up(columns_, int64_t{16}), columns_,
+                                                   chip_.vector_cores));
     double tile = time_.read_latency;
     for (const Access& access : accesses) tile += moving(access);
     for (const TermId id : all) tile += computing(terms_[id]);
@@ -131,7 +132,8 @@ Index Tiling::most_columns(const Stage& stage, const Index& room, const Index& c
   return min(most, max(share, rows.is_inner ? kLanes : kSmallestTile));
 }
 
-Index Tiling::most_rows(const Stage& stage, const Index& fitting, const Index& columns_taken, const Index& cores) const {
+Index Tiling::most_rows(const Stage& stage, const Index& fitting, const Index& columns_taken,
+                        const Index& cores) const {
   if (rows.is_inner || transposes) return fitting;
   const Index elements = other_tasks(stage, *this) * rows.extent * (columns.is_inner ? columns_taken : columns.extent);
   return min(fitting, div(max(div(elements, cores), kSmallestTile), columns_taken) + 1);

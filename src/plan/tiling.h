@@ -10,7 +10,7 @@ namespace jumar::plan {
 int64_t tile_bytes(const Chip& chip);
 
 struct Tiling {
-  Axis rows, columns;      ///< The lanes of the vector unit run along `columns`.
+  Axis rows, columns;       ///< The lanes of the vector unit run along `columns`.
   bool transposes = false;  ///< Some buffer has `rows` as its columns, so both must be whole blocks.
 
   /// The most columns for a tile of `room` elements that leaves work for all `cores`.

@@ -27,7 +27,8 @@ VectorWriter::Buffer VectorWriter::allocate_box(const std::string& name, const A
   return allocate_tile(name, layout, type, kDoubleBuffered, access.step);
 }
 
-void VectorWriter::copy(int id, const Access& access, const std::string& buffer, const Index& start, const std::string& count, bool inward) {
+void VectorWriter::copy(int id, const Access& access, const std::string& buffer, const Index& start,
+                        const std::string& count, bool inward) {
   Position at = access.view;
   at.at.back() = start;
   std::map<int, std::string> counts = {{static_cast<int>(at.at.size()) - 1, count}};
@@ -90,7 +91,8 @@ void VectorWriter::load(TermId id) {
   }
   copy(t.tensor, access, buffer.name, start, device(min(span, access.view.shape.back() - start)).text, true);
   buffer.layout.clear();
-  buffer.element = {cat(buffer.name, '[', access.outer.exists() ? cat(index_name(access.outer), ", ") : "", device(column).text, ']')};
+  buffer.element = {cat(buffer.name, '[', access.outer.exists() ? cat(index_name(access.outer), ", ") : "",
+                        device(column).text, ']')};
 }
 
 void VectorWriter::load_from_rows(TermId id, const Access& access) {

@@ -19,8 +19,10 @@ struct Reducer {
 };
 
 const Reducer& reducer_of(const std::string& operation) {
-  static const std::map<std::string, Reducer> kReducers = {
-      {"add", {"total", "sum"}}, {"mul", {"product", "product"}}, {"max", {"largest", "max"}}, {"min", {"smallest", "min"}}};
+  static const std::map<std::string, Reducer> kReducers = {{"add", {"total", "sum"}},
+                                                           {"mul", {"product", "product"}},
+                                                           {"max", {"largest", "max"}},
+                                                           {"min", {"smallest", "min"}}};
   return kReducers.at(operation);
 }
 
@@ -77,13 +79,16 @@ void VectorWriter::write_task() {
   AxisSet stored;
   for (const Index& index : stage_.stores[0].at.at) stored.merge(terms.axes_of(index));
   const auto is_stored_along = [&](const Axis& axis) { return axis.is_inner && stored.contains(axis.id); };
-  const std::string todo = cat(describe(stage_.roots()), "store ", join(stage_.stores, ", ", [&](const Store& s) { return tensor(s.tensor).name; }));
-  if (std::any_of(stage_.axes.begin(), stage_.axes.end(), is_stored_along)) return write_pass(stage_.roots(), todo, store_all);
+  const std::string todo = cat(describe(stage_.roots()), "store ",
+                               join(stage_.stores, ", ", [&](const Store& s) { return tensor(s.tensor).name; }));
+  if (std::any_of(stage_.axes.begin(), stage_.axes.end(), is_stored_along))
+    return write_pass(stage_.roots(), todo, store_all);
   body_.todo(todo);
   store_all();
 }
 
-void VectorWriter::write_pass(const std::vector<TermId>& roots, const std::string& todo, const std::function<void()>& body) {
+void VectorWriter::write_pass(const std::vector<TermId>& roots, const std::string& todo,
+                              const std::function<void()>& body) {
   std::vector<TermId> stale;
   for (const TermId root : roots) hoist(root);
   for (const TermId root : roots) find_stale(root, stale);
@@ -109,7 +114,8 @@ void VectorWriter::write_reductions(const std::vector<TermId>& reductions) {
   const Axis& columns = tiling_.columns;
   const bool reduces_both = rows.is_inner && columns.is_inner;
   const auto fill = [&](const std::string& name, const Term& t) {
-    is_npuir() ? body_.line("T.fill(", name, ", ", identity_of(t), ')') : body_.line("T.tile.fill(", name, ", ", identity_of(t), ')');
+    is_npuir() ? body_.line("T.fill(", name, ", ", identity_of(t), ')')
+               : body_.line("T.tile.fill(", name, ", ", identity_of(t), ')');
   };
   std::vector<TermId> bodies;
   for (const TermId id : reductions) {
@@ -151,7 +157,8 @@ void VectorWriter::accumulate(TermId id, const Buffer& result) {
   const TermId body = t.args[0];
   const Text value = text_of(body);
   if (!tiling_.rows.is_inner && !tiling_.columns.is_inner)
-    return parallel(result.layout, cat(result.element.text, " = ", operation_text(t.name, {result.element, value}).text));
+    return parallel(result.layout,
+                    cat(result.element.text, " = ", operation_text(t.name, {result.element, value}).text));
 
   const Layout tile = layout_of({tiling_.rows.id, tiling_.columns.id});
   if (!valid_.contains(body) && layout_of(term(body).axes).size() == tile.size()) keep(body, value);
@@ -178,7 +185,8 @@ void VectorWriter::write_scan(const Store& to) {
   const auto advance = [&](const Text& value) {
     parallel(across, cat(carry.element.text, " = ", operation_text(t.name, {carry.element, value}).text));
   };
-  const std::string todo = cat(describe(t.args), "take the running ", reducer_of(t.name).call, "; store ", tensor(to.tensor).name);
+  const std::string todo =
+      cat(describe(t.args), "take the running ", reducer_of(t.name).call, "; store ", tensor(to.tensor).name);
   write_pass(t.args, todo, [&] {
     const Text value = text_of(t.args[0]);
     if (!is_in_tile) {
@@ -249,7 +257,8 @@ Text VectorWriter::computed(TermId id) {
   const Term& t = term(id);
   if (t.kind == Term::Coordinate) return device(at_point(t.index, layout_of(t.axes)));
   if (t.kind == Term::Constant && !t.name.empty()) return {t.name, t.name[0] == '-' ? Text::Sign : Text::Primary};
-  if (t.kind == Term::Constant) return is_float(t.type.dtype) ? Text{cat("float(", host(t.index), ')')} : source_.text(t.index);
+  if (t.kind == Term::Constant)
+    return is_float(t.type.dtype) ? Text{cat("float(", host(t.index), ')')} : source_.text(t.index);
   JUMAR_CHECK(t.kind == Term::Operation, "a reduction is read before its pass");
   std::vector<Text> operands;
   operands.reserve(t.args.size() + 1);
@@ -324,7 +333,8 @@ Index VectorWriter::at_point(const Index& index, const Layout& layout) const {
   return index.substitute(moved);
 }
 
-VectorWriter::Buffer VectorWriter::allocate_tile(const std::string& name, const Layout& layout, Type type, int copies, const Index& step) {
+VectorWriter::Buffer VectorWriter::allocate_tile(const std::string& name, const Layout& layout, Type type, int copies,
+                                                 const Index& step) {
   Shape shape;
   for (const Axis& axis : layout) shape.push_back(loop_of(axis).block);
   if (shape.empty()) shape.emplace_back(1);
@@ -341,7 +351,8 @@ VectorWriter::Buffer VectorWriter::allocate_tile(const std::string& name, const 
 void VectorWriter::parallel(const Layout& layout, const std::string& statement, bool only_valid) {
   if (layout.empty()) return body_.line(statement);
   const std::string indices = join(layout, ", ", [&](const Axis& axis) { return index_name(axis); });
-  const std::string extents = join(layout, ", ", [&](const Axis& axis) { return only_valid ? loop_of(axis).count : host(loop_of(axis).block); });
+  const std::string extents = join(
+      layout, ", ", [&](const Axis& axis) { return only_valid ? loop_of(axis).count : host(loop_of(axis).block); });
   body_.nest(cat("for ", indices, " in T.Parallel(", extents, ')'), [&] { body_.line(statement); });
 }
 

@@ -56,7 +56,8 @@ class VectorWriter : public StageWriter {
   void store(const Store& store, const Text& value);
   Buffer allocate_box(const std::string& name, const Access& access, Type type);
   /// Moves `count` elements of each row, from `start`.
-  void copy(int tensor, const Access& access, const std::string& buffer, const Index& start, const std::string& count, bool inward);
+  void copy(int tensor, const Access& access, const std::string& buffer, const Index& start, const std::string& count,
+            bool inward);
 
   Tiling tiling_;
   std::map<TermId, int> uses_;

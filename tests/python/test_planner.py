@@ -2,19 +2,16 @@
 
 import importlib.util
 import itertools
-import math
 
 import pytest
 import torch
-from torch.nn import functional as F
-from torch.utils._pytree import tree_leaves, tree_map_only
-
 from jumar._design.errors import UnsupportedError
 from jumar._design.plan import plan_function
 from jumar._runtime.activation import install
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
-from jumar._verify.errors import InputError
+from torch.nn import functional as F
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 install()
 r = torch.randn
@@ -46,7 +43,13 @@ def assert_agrees(planned, function, arguments, dtype=torch.float32):
     for ours, theirs in zip(tree_leaves(got), tree_leaves(function(*wide)), strict=True):
         theirs = theirs.to(dtype) if theirs.is_floating_point() else theirs
         size = max(1, theirs.float().nan_to_num(0, 0, 0).abs().max().item())
-        torch.testing.assert_close(ours.cpu(), theirs, rtol=tolerance, atol=tolerance * size if theirs.is_floating_point() else 0, equal_nan=True)
+        torch.testing.assert_close(
+            ours.cpu(),
+            theirs,
+            rtol=tolerance,
+            atol=tolerance * size if theirs.is_floating_point() else 0,
+            equal_nan=True,
+        )
     return session.launches[0]
 
 
@@ -77,33 +80,68 @@ def images(*sizes):
 CASES = {
     "gelu": (lambda x: F.gelu(x) + F.gelu(x, approximate="tanh"), lambda: [(r(3, 50),), (r(70, 1001),), (r(1, 1),)]),
     "activations": (lambda x: F.mish(x) + F.elu(x) * F.hardswish(x) - F.softplus(x), lambda: [(r(300),), (r(7),)]),
-    "broadcast": (lambda x, y, z, a: torch.add(x, y, alpha=a) * z, lambda: [(r(4, 5, 6), r(5, 1), r(6), 2.0), (r(3, 70, 33), r(70, 1), r(33), -0.5)]),
-    "masks": (lambda x, m: (torch.where(m & (x > 0), x, -x), x < 1), lambda: [(r(5, 9), r(5, 9) > 0), (r(40, 77), r(40, 77) > 0)]),
+    "broadcast": (
+        lambda x, y, z, a: torch.add(x, y, alpha=a) * z,
+        lambda: [(r(4, 5, 6), r(5, 1), r(6), 2.0), (r(3, 70, 33), r(70, 1), r(33), -0.5)],
+    ),
+    "masks": (
+        lambda x, m: (torch.where(m & (x > 0), x, -x), x < 1),
+        lambda: [(r(5, 9), r(5, 9) > 0), (r(40, 77), r(40, 77) > 0)],
+    ),
     "integers": (lambda a, b: (a * 3 + b) // 4 - a % 5, lambda: [(ints(99, 40).int() - 50, ints(9, 40).int())]),
     "in place": (in_place, lambda: [(r(4, 6), r(4, 6)), (r(19, 40), r(19, 40))]),
     "swiglu": (lambda x: F.silu(x.chunk(2, -1)[0]) * x.chunk(2, -1)[1], lambda: [(r(8, 64),), (r(33, 202),)]),
     "softmax": (lambda x: x.softmax(-1), lambda: [(r(64, 100),), (r(3, 20001),), (r(1, 1),), (r(700, 9),)]),
     "softmax of columns": (lambda x: x.log_softmax(1), lambda: [(r(2, 30, 100),), (r(3, 900, 70),), (r(2, 5, 1),)]),
-    "layer norm": (lambda x, w, b: F.layer_norm(x, w.shape, w, b), lambda: [(r(2, 9, 70), r(70), r(70)), (r(1, 3, 9001), r(9001), r(9001))]),
+    "layer norm": (
+        lambda x, w, b: F.layer_norm(x, w.shape, w, b),
+        lambda: [(r(2, 9, 70), r(70), r(70)), (r(1, 3, 9001), r(9001), r(9001))],
+    ),
     "group norm": (F.group_norm, lambda: [(r(2, 8, 5, 6), 2, r(8), r(8)), (r(1, 12, 40, 70), 3, r(12), r(12))]),
-    "norm by hand": (lambda x, g: (x.view(x.shape[0], g, x.shape[1] // g, -1).var((2, 3), keepdim=True) + x.view(x.shape[0], g, -1, 1)).view_as(x), lambda: [(r(2, 8, 30), 2), (r(3, 9, 7), 3)]),
+    "norm by hand": (
+        lambda x, g: (
+            x.view(x.shape[0], g, x.shape[1] // g, -1).var((2, 3), keepdim=True) + x.view(x.shape[0], g, -1, 1)
+        ).view_as(x),
+        lambda: [(r(2, 8, 30), 2), (r(3, 9, 7), 3)],
+    ),
     "apart axes": (lambda x: x.sum((0, 2)) + x.amax((0, 2)), lambda: [(r(5, 6, 70),), (r(90, 3, 200),)]),
     "shared reduction": (lambda x, y: x / F.mse_loss(x, y), lambda: [(r(300, 200), r(300, 200)), (r(2, 3), r(2, 3))]),
     "product of elements": (lambda x: x.prod(1), lambda: [(r(40, 5),), (r(3, 2),)]),
     "argmax": (lambda x: (x.argmax(1), x.min(0)), lambda: [(r(20, 30),), (r(3, 9000),)]),
-    "losses": (lambda x, t: F.cross_entropy(x, t) + F.smooth_l1_loss(x, -x), lambda: [(r(20, 30), ints(30, 20)), (r(101, 7), ints(7, 101))]),
-    "scans": (lambda x: (x.cumsum(0), x.flip(1).cumsum(1), (x / 9 + 1).cumprod(1)), lambda: [(r(40, 50),), (r(130, 300),), (r(1, 3),)]),
+    "losses": (
+        lambda x, t: F.cross_entropy(x, t) + F.smooth_l1_loss(x, -x),
+        lambda: [(r(20, 30), ints(30, 20)), (r(101, 7), ints(7, 101))],
+    ),
+    "scans": (
+        lambda x: (x.cumsum(0), x.flip(1).cumsum(1), (x / 9 + 1).cumprod(1)),
+        lambda: [(r(40, 50),), (r(130, 300),), (r(1, 3),)],
+    ),
     "long scan": (lambda x: x.cumsum(0), lambda: [(r(100),), (r(9000),)]),
-    "permute": (lambda x: x.permute(2, 0, 1).contiguous(), lambda: [(r(20, 30, 40),), (r(3, 100, 130),), (r(1, 1, 2),)]),
+    "permute": (
+        lambda x: x.permute(2, 0, 1).contiguous(),
+        lambda: [(r(20, 30, 40),), (r(3, 100, 130),), (r(1, 1, 2),)],
+    ),
     "reshaped transpose": (lambda x: x.t().reshape(6, -1) + 1, lambda: [(r(9, 4),), (r(15, 14),)]),
-    "cat and split": (lambda x, y: torch.cat([x, y * 2], 1).split([3, x.shape[1] + y.shape[1] - 3], 1), lambda: [(r(5, 6), r(5, 7)), (r(40, 33), r(40, 1))]),
+    "cat and split": (
+        lambda x, y: torch.cat([x, y * 2], 1).split([3, x.shape[1] + y.shape[1] - 3], 1),
+        lambda: [(r(5, 6), r(5, 7)), (r(40, 33), r(40, 1))],
+    ),
     "repeat": (lambda x, n: (x.repeat(2, n), x.repeat_interleave(n, 1)), lambda: [(r(5, 20), 3), (r(17, 3), 2)]),
-    **{f"pad {mode}": (pad(mode), lambda: [(r(2, 3, 8, 9),), (r(1, 2, 30, 70),)]) for mode in ("constant", "reflect", "circular")},
+    **{
+        f"pad {mode}": (pad(mode), lambda: [(r(2, 3, 8, 9),), (r(1, 2, 30, 70),)])
+        for mode in ("constant", "reflect", "circular")
+    },
     "triangle": (lambda x: x.triu(1) + x.tril(-2), lambda: [(r(9, 9),), (r(70, 50),)]),
     "embedding": (F.embedding, lambda: [(ints(9, 4, 5), r(9, 30)), (ints(50, 3, 40), r(50, 7))]),
-    "gather": (lambda x, i: (x.gather(1, i), x.gather(0, i % x.shape[0])), lambda: [(r(9, 30), ints(30, 9, 12)), (r(2, 30000), ints(30000, 2, 50))]),
+    "gather": (
+        lambda x, i: (x.gather(1, i), x.gather(0, i % x.shape[0])),
+        lambda: [(r(9, 30), ints(30, 9, 12)), (r(2, 30000), ints(30000, 2, 50))],
+    ),
     "index": (lambda x, i: x[:, i], lambda: [(r(4, 9), ints(9, 5) - 9), (r(30, 50), ints(50, 77))]),
-    "scatter": (lambda x, i, s: (x.scatter(1, i, s), x.scatter_add(1, i, s)), lambda: [(r(4, 9), ints(9, 4, 5), r(4, 5)), (r(2, 9000), ints(9000, 2, 2100), r(2, 2100))]),
+    "scatter": (
+        lambda x, i, s: (x.scatter(1, i, s), x.scatter_add(1, i, s)),
+        lambda: [(r(4, 9), ints(9, 4, 5), r(4, 5)), (r(2, 9000), ints(9000, 2, 2100), r(2, 2100))],
+    ),
     "histogram": (lambda x: torch.histc(x, 10), lambda: [(ints(64, 500) / 4,), (ints(64, 77) / 4,)]),
     "max pool": (lambda x, k: F.max_pool2d(x, k, 2, 1, ceil_mode=True), images(3, 2)),
     "average pool": (lambda x, k: F.avg_pool2d(x, k, 2, 1, count_include_pad=False), images(3, 4)),
@@ -113,15 +151,36 @@ CASES = {
     "bicubic": (resize("bicubic", align_corners=True), images([20, 15], [7, 70])),
     "matmul": (lambda a, b: a @ b, lambda: [(r(20, 30), r(30, 40)), (r(130, 300), r(300, 270)), (r(1, 5), r(5, 1))]),
     "transposed matmul": (lambda a, b: a.mT @ b.mT, lambda: [(r(2, 30, 20), r(2, 40, 30)), (r(3, 9, 70), r(3, 5, 9))]),
-    "prologue and epilogue": (lambda x, w, b: F.linear(x.relu(), w, b).logsumexp(-1), lambda: [(r(2, 9, 30), r(40, 30), r(40)), (r(3, 50, 7), r(9, 7), r(9))]),
-    "einsum": (lambda a, b: torch.einsum("bij,kj->bki", a, b), lambda: [(r(2, 9, 30), r(40, 30)), (r(3, 20, 7), r(9, 7))]),
+    "prologue and epilogue": (
+        lambda x, w, b: F.linear(x.relu(), w, b).logsumexp(-1),
+        lambda: [(r(2, 9, 30), r(40, 30), r(40)), (r(3, 50, 7), r(9, 7), r(9))],
+    ),
+    "einsum": (
+        lambda a, b: torch.einsum("bij,kj->bki", a, b),
+        lambda: [(r(2, 9, 30), r(40, 30)), (r(3, 20, 7), r(9, 7))],
+    ),
     "attention": (attention, lambda: [(r(2, 2, 20, 16),) * 3, (r(1, 3, 70, 24), r(1, 3, 70, 24), r(1, 3, 70, 24))]),
-    "conv1d": (lambda x, w: F.conv1d(x, w, None, 3, 0, 2), lambda: [(r(2, 3, 40), r(5, 3, 3)), (r(1, 7, 333), r(20, 7, 3))]),
-    "conv2d": (lambda x, w, b: F.conv2d(x, w, b, 2, (1, 2), 1, 2), lambda: [(r(2, 4, 9, 11), r(6, 2, 3, 2), r(6)), (r(1, 6, 20, 35), r(4, 3, 3, 2), r(4))]),
+    "conv1d": (
+        lambda x, w: F.conv1d(x, w, None, 3, 0, 2),
+        lambda: [(r(2, 3, 40), r(5, 3, 3)), (r(1, 7, 333), r(20, 7, 3))],
+    ),
+    "conv2d": (
+        lambda x, w, b: F.conv2d(x, w, b, 2, (1, 2), 1, 2),
+        lambda: [(r(2, 4, 9, 11), r(6, 2, 3, 2), r(6)), (r(1, 6, 20, 35), r(4, 3, 3, 2), r(4))],
+    ),
     "conv3d": (F.conv3d, lambda: [(r(2, 3, 5, 6, 7), r(4, 3, 2, 3, 3)), (r(1, 2, 4, 9, 20), r(17, 2, 2, 3, 3))]),
-    "depthwise": (lambda x, w: F.conv2d(x, w, padding=1, groups=w.shape[0]), lambda: [(r(2, 4, 9, 11), r(4, 1, 3, 3)), (r(1, 3, 20, 35), r(3, 1, 3, 3))]),
-    "transposed conv2d": (lambda x, w: F.conv_transpose2d(x, w, None, 1, 1, 0, 1, 2), lambda: [(r(2, 3, 5, 6), r(3, 4, 3, 2)), (r(1, 2, 9, 20), r(2, 5, 3, 2))]),
-    "transposed conv3d": (lambda x, w: F.conv_transpose3d(x, w, None, (2, 3, 2), 1, 1, 2, (1, 2, 1)), lambda: [(r(2, 4, 3, 4, 5), r(4, 3, 3, 3, 3)), (r(1, 2, 2, 5, 20), r(2, 2, 3, 3, 3))]),
+    "depthwise": (
+        lambda x, w: F.conv2d(x, w, padding=1, groups=w.shape[0]),
+        lambda: [(r(2, 4, 9, 11), r(4, 1, 3, 3)), (r(1, 3, 20, 35), r(3, 1, 3, 3))],
+    ),
+    "transposed conv2d": (
+        lambda x, w: F.conv_transpose2d(x, w, None, 1, 1, 0, 1, 2),
+        lambda: [(r(2, 3, 5, 6), r(3, 4, 3, 2)), (r(1, 2, 9, 20), r(2, 5, 3, 2))],
+    ),
+    "transposed conv3d": (
+        lambda x, w: F.conv_transpose3d(x, w, None, (2, 3, 2), 1, 1, 2, (1, 2, 1)),
+        lambda: [(r(2, 4, 3, 4, 5), r(4, 3, 3, 3, 3)), (r(1, 2, 2, 5, 20), r(2, 2, 3, 3, 3))],
+    ),
     "sort": (lambda x, k: (x.sort(0).values, x.topk(k).values), lambda: [(r(9, 40), 3), (r(33, 100), 17)]),
 }
 # Rounding to 16 bits makes ties, or changes which side of an edge a value is on.

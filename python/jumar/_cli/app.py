@@ -166,6 +166,26 @@ def verify(
     conduct(session, report, Verification(session, target, model, cases, Tolerance(atol, rtol), as_json).run)
 
 
+@app.command()
+def design(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Holds model.py and its cases.", show_default=False)],
+    check: Annotated[bool, typer.Option("--check", help="Also run the design, and compare it with the model.")] = False,
+    keep: Annotated[bool, typer.Option("--keep", help="Write nothing: check the design that is there.")] = False,
+    as_json: Json = False,
+    soc: Soc = Options.soc,
+    threads: Threads = Options.threads,
+    report: Report = None,
+) -> None:
+    """Turn a PyTorch model into a fused TileLang kernel."""
+    options = options_of(soc, "error", False, "ir", threads)
+    install()  # before PyTorch is imported
+    from jumar._cli.design import Designing
+    from jumar._verify.operator import WatchingSession
+
+    session = WatchingSession(options)
+    conduct(session, report, Designing(session, folder, check, keep, as_json).run)
+
+
 @app.command("profile", context_settings=PASS_THROUGH)
 def profile_(
     file: File,

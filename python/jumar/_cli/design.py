@@ -40,7 +40,9 @@ class Designing:
                 status = self._design()
         except UnsupportedError as error:
             advice = "rewrite that part of the model, or set LLM_BASE_URL to have a language model try"
-            self.session.record_fatal(_core.Diagnostic("not-implemented", str(error), [], ["nothing was written"], advice))
+            self.session.record_fatal(
+                _core.Diagnostic("not-implemented", str(error), [], ["nothing was written"], advice)
+            )
             self.record |= {"summary": str(error), "unsupported": error.operation}
             status = DIAGNOSED
         except (InputError, LanguageModelError) as error:
@@ -70,7 +72,10 @@ class Designing:
             self.record["summary"] = report.fault or "not compared with the model: `--check` does that"
         if self.checks or report.failed:
             self.record["result"] = "fail" if status else "pass"
-        self._say(f"\n{self.record['summary']}" * (not report.failed) + (f"\nResult: {self.record['result']}" if self.record["result"] else ""))
+        self._say(
+            f"\n{self.record['summary']}" * (not report.failed)
+            + (f"\nResult: {self.record['result']}" if self.record["result"] else "")
+        )
         return status
 
     def _write(self, task: Task) -> None:
@@ -84,7 +89,11 @@ class Designing:
             self._say(f"- {refusal}; asking {model.name}")
             files, author = assisted.ask(model, task, refusal, self.session.options), model.name
         backups = task.write(files)
-        self.record |= {"written_by": author, "files": [str(self.folder / path) for path in files], "backups": list(map(str, backups))}
+        self.record |= {
+            "written_by": author,
+            "files": [str(self.folder / path) for path in files],
+            "backups": list(map(str, backups)),
+        }
         for path in self.record["files"]:
             self._say(f"- wrote {path}")
         for path in backups:

@@ -36,7 +36,7 @@ class Verification:
         try:
             for outcome in self._outcomes():
                 if not self.as_json:
-                    print(_lines_of(outcome, outcomes), flush=True)
+                    print(lines_of(outcome, outcomes), flush=True)
                 outcomes.append(outcome)
             verdict = Verdict.worst(outcome.verdict for outcome in outcomes)
             if verdict is Verdict.PRECISION_PASS and not any(c.elements for o in outcomes for c in o.comparisons):
@@ -81,7 +81,7 @@ class Verification:
                 "verdict": verdict.name,
                 "summary": summary,
                 "max_diff": max_diff,
-                "cases": list(map(_json_of, outcomes)),
+                "cases": list(map(json_of, outcomes)),
                 "diagnostics": list(map(to_json, self.session.diagnostics)),
             }
             print(json.dumps(result, indent=1))
@@ -95,7 +95,7 @@ class Verification:
         sys.exit(verdict.value)
 
 
-def _lines_of(outcome: Outcome, earlier: list[Outcome]) -> str:
+def lines_of(outcome: Outcome, earlier: list[Outcome]) -> str:
     passed = outcome.verdict is Verdict.PRECISION_PASS
     line = f"- case {outcome.case.number} {'PASS' if passed else 'FAIL'}: {outcome.inputs}"
     if passed:
@@ -108,7 +108,7 @@ def _lines_of(outcome: Outcome, earlier: list[Outcome]) -> str:
     return "\n  - ".join([line, *details])
 
 
-def _json_of(outcome: Outcome) -> dict[str, Any]:
+def json_of(outcome: Outcome) -> dict[str, Any]:
     return {
         "case": outcome.case.number,
         "place": outcome.case.place,

@@ -29,14 +29,14 @@ _BLOCKS = re.compile(r"^```(?:python|py)?[ \t]*\n(.*?)^```", re.MULTILINE | re.D
 _INSTRUCTIONS = """\
 You write kernels for Ascend NPUs in TileLang's Ascend C dialect. Given a PyTorch model, reply with exactly three \
 Python blocks, in this order:
-1. {block_level}: the builder with its tasks, loops, workspaces and barriers, and a `# {todo}` comment in place of each \
-piece of arithmetic.
+1. {block_level}: the builder with its tasks, loops, workspaces and barriers, and a `# {todo}` comment in place of \
+each piece of arithmetic.
 2. {tile_level}: the same builder, complete, with no such comment.
 3. {wrapper}: a class `ModelNew` with the constructor and the `forward` parameters of `Model`. It imports the builder \
 from `design.tile_level.{name}`.
-One launch must do all the computation, with block and vector operations wherever they can. The wrapper may only create \
-and rearrange tensors. Import only tilelang and torch. Serve every shape and dtype of the cases. This is a kernel in \
-the dialect, with its host code:
+One launch must do all the computation, with block and vector operations wherever they can. The wrapper may only \
+create and rearrange tensors. Import only tilelang and torch. Serve every shape and dtype of the cases. This is a \
+kernel in the dialect, with its host code:
 ```python
 {example}```"""
 
@@ -59,7 +59,10 @@ def _form_fault(task: Task, files: Files) -> str:
 def _fault(task: Task, files: Files, options: Options) -> str:
     if fault := _form_fault(task, files):
         return fault
-    with tempfile.TemporaryDirectory(prefix=".design-", dir=task.folder) as name, using(WatchingSession(options, quiet=True)) as session:
+    with (
+        tempfile.TemporaryDirectory(prefix=".design-", dir=task.folder) as name,
+        using(WatchingSession(options, quiet=True)) as session,
+    ):
         assert isinstance(session, WatchingSession)
         for path, text in files.items():
             Path(name, path).parent.mkdir(parents=True, exist_ok=True)
@@ -67,11 +70,17 @@ def _fault(task: Task, files: Files, options: Options) -> str:
         if fault := wrapper_report(Path(name)).fault:
             return f"the wrapper check fails: {fault}"
         try:
-            failed = [each for each in outcomes(task, Path(name), session) if each.verdict is not Verdict.PRECISION_PASS]
+            failed = [
+                each for each in outcomes(task, Path(name), session) if each.verdict is not Verdict.PRECISION_PASS
+            ]
         except InputError as error:
             return str(error).replace(f"{name}/", "")
         for outcome in failed[:1]:
-            found = [str(outcome.fault)] if outcome.fault else [f"`{c.output}` {c.mismatch}" for c in outcome.comparisons if c.mismatch]
+            found = (
+                [str(outcome.fault)]
+                if outcome.fault
+                else [f"`{c.output}` {c.mismatch}" for c in outcome.comparisons if c.mismatch]
+            )
             return f"on ({outcome.inputs}): {'; '.join(found)}".replace(f"{name}/", "")
     return ""
 
@@ -86,8 +95,12 @@ def ask(model: LanguageModel, task: Task, refusal: UnsupportedError, options: Op
     for _ in range(ATTEMPTS):
         blocks = _BLOCKS.findall(conversation.ask(question).replace("\r\n", "\n"))
         files = dict(zip(paths.values(), blocks, strict=False))
-        fault = _fault(task, files, options) if len(blocks) == len(paths) else f"it has {len(blocks)} Python blocks, not 3"
+        fault = (
+            _fault(task, files, options) if len(blocks) == len(paths) else f"it has {len(blocks)} Python blocks, not 3"
+        )
         if not fault:
             return files
         question = f"That design is refused: {fault}\nReply with all three blocks again."
-    raise UnsupportedError(refusal.operation, f"nor could {model.name} in {ATTEMPTS} attempts. The last was refused: {fault}")
+    raise UnsupportedError(
+        refusal.operation, f"nor could {model.name} in {ATTEMPTS} attempts. The last was refused: {fault}"
+    )

@@ -52,7 +52,9 @@ def _identifier(text: str) -> str:
 
 
 class _Recorder:
-    def __init__(self, function: Callable[..., Any], own_dtype: torch.dtype | None, as_dtype: torch.dtype | None, is_open: bool) -> None:
+    def __init__(
+        self, function: Callable[..., Any], own_dtype: torch.dtype | None, as_dtype: torch.dtype | None, is_open: bool
+    ) -> None:
         self.capture, self.symbols, self.tracer = Capture(), Symbols(), Tracer(self._lifted)
         self._function, self._own_dtype, self._as_dtype, self._is_open = function, own_dtype, as_dtype, is_open
         self._read: dict[str, Any] = {}
@@ -138,7 +140,14 @@ class _Recorder:
                 if id(module) not in paths or name.startswith("__") or name in _MODULE_INTERNALS or callable(value):
                     return value
                 parts = [*filter(None, paths[id(module)].split(".")), name]
-                text = "self" + "".join(f".{part}" if part.isidentifier() else f"._modules[{part!r}]" if k + 1 < len(parts) else f"._parameters[{part!r}]" for k, part in enumerate(parts))
+                text = "self" + "".join(
+                    f".{part}"
+                    if part.isidentifier()
+                    else f"._modules[{part!r}]"
+                    if k + 1 < len(parts)
+                    else f"._parameters[{part!r}]"
+                    for k, part in enumerate(parts)
+                )
                 if isinstance(value, list | tuple) and any(callable(item) for item in value):
                     return value
                 if text not in self._read:
@@ -155,7 +164,11 @@ class _Recorder:
 
         base: Any = torch.nn.Module
         missing, assign = base.__getattr__, base.__setattr__
-        base.__getattribute__, base.__getattr__, base.__setattr__ = watched(object.__getattribute__), watched(missing), refuse_assignment
+        base.__getattribute__, base.__getattr__, base.__setattr__ = (
+            watched(object.__getattribute__),
+            watched(missing),
+            refuse_assignment,
+        )
         try:
             yield
         finally:
@@ -214,7 +227,9 @@ class _Recorder:
         number = value.number
         if isinstance(number, torch.SymInt | torch.SymFloat) and not self.symbols.resolved(number).is_number:
             expression = self.symbols.resolved(number)
-            return "", [self._size(expression) if isinstance(number, torch.SymInt) else self._parameter(expression, "scale")]
+            return "", [
+                self._size(expression) if isinstance(number, torch.SymInt) else self._parameter(expression, "scale")
+            ]
         number = hint(number)
         if value.dtype is torch.bool:
             return str(bool(number)), []
@@ -222,7 +237,9 @@ class _Recorder:
             if abs(number) >= 2**31:
                 raise UnsupportedError(str(number), "integer constants must fit in 32 bits")
             return str(int(number)), []
-        return {math.inf: 'T.infinity("float32")', -math.inf: '-T.infinity("float32")'}.get(number, literal(float(number))), []
+        return {math.inf: 'T.infinity("float32")', -math.inf: '-T.infinity("float32")'}.get(
+            number, literal(float(number))
+        ), []
 
     def _index(self, index: Index, shape: list[PlanIndex]) -> PlanIndex:
         first = index.operands[0]
@@ -238,7 +255,9 @@ class _Recorder:
             return PlanIndex(int(expression))
         if not (expression.is_Add or expression.is_Mul or expression.is_Pow):
             return self._parameter(expression, "")
-        result, *rest = map(self._size, [expression.base] * int(expression.exp) if expression.is_Pow else expression.args)
+        result, *rest = map(
+            self._size, [expression.base] * int(expression.exp) if expression.is_Pow else expression.args
+        )
         for part in rest:
             result = result.add(part) if expression.is_Add else result.mul(part)
         return result
@@ -246,10 +265,14 @@ class _Recorder:
     def _parameter(self, expression: Any, name: str) -> PlanIndex:
         if expression not in self._sizes:
             origin = self.symbols.origins.get(expression)
-            example = expression.xreplace({symbol: self.symbols.origins[symbol].hint for symbol in expression.free_symbols})
+            example = expression.xreplace(
+                {symbol: self.symbols.origins[symbol].hint for symbol in expression.free_symbols}
+            )
             least = int(bool(origin and origin.is_extent))
             example = max(min(int(example), 2**31), 0) if math.isfinite(example) else 0
-            self._sizes[expression] = PlanIndex.size(len(self.capture.sizes), origin.name if origin else name, example, least)
+            self._sizes[expression] = PlanIndex.size(
+                len(self.capture.sizes), origin.name if origin else name, example, least
+            )
             self.capture.sizes.append(self.symbols.python(expression))
         return self._sizes[expression]
 
@@ -257,7 +280,14 @@ class _Recorder:
 _MODULE_INTERNALS = frozenset(vars(torch.nn.Module())) - {"training"} | {"_compiled_call_impl"}
 
 
-def capture(function: Callable[..., Any], arguments: Mapping[str, Any], call: Callable[[Mapping[str, Any]], Any], dtype: torch.dtype | None, as_dtype: torch.dtype | None, is_open: bool) -> Capture:
+def capture(
+    function: Callable[..., Any],
+    arguments: Mapping[str, Any],
+    call: Callable[[Mapping[str, Any]], Any],
+    dtype: torch.dtype | None,
+    as_dtype: torch.dtype | None,
+    is_open: bool,
+) -> Capture:
     """Traces `call`, which passes arguments to `function`, as if the tensors of `dtype` had `as_dtype`.
 
     Unless `is_open`, the trace is for just these sizes and numbers.

@@ -81,7 +81,9 @@ def _reference(model: ModelFile, case: Case, values: Any, remarks: list[str]) ->
             raise
     remarks.append("PyTorch lacks the 16-bit form on the CPU, so the reference is computed in float32 and rounded")
     wide = tree_map_only(torch.Tensor, lambda x: x.float() if x.dtype in _NARROW else x, case.values())
-    return tree_map_only(torch.Tensor, lambda x: x.to(narrow) if x.dtype is torch.float32 else x, model.run(wide, case.place))
+    return tree_map_only(
+        torch.Tensor, lambda x: x.to(narrow) if x.dtype is torch.float32 else x, model.run(wide, case.place)
+    )
 
 
 def _outcome(model: ModelFile, new: ModelFile, case: Case, session: WatchingSession) -> Outcome:
@@ -97,7 +99,9 @@ def _outcome(model: ModelFile, new: ModelFile, case: Case, session: WatchingSess
     try:
         built, args, kwargs = model.prepared(on_npu, case.place, new)
         with torch.no_grad():
-            got = dict(flatten("out", (built.to("npu") if isinstance(built, torch.nn.Module) else built)(*args, **kwargs)))
+            got = dict(
+                flatten("out", (built.to("npu") if isinstance(built, torch.nn.Module) else built)(*args, **kwargs))
+            )
     except _core.DiagnosticError as error:
         outcome.fault = error.args[0]
         return outcome
@@ -112,5 +116,7 @@ def _outcome(model: ModelFile, new: ModelFile, case: Case, session: WatchingSess
         outcome.comparisons = [Comparison("ModelNew", mismatch=f"returns {list(got)}, and the model {list(wanted)}")]
     if len(launches) != 1 and any(want.numel() for want in wanted.values()):
         outcome.comparisons.append(Comparison("ModelNew", mismatch=f"launches {len(launches)} kernels, not one"))
-    outcome.fault = next((found for found in session.heard if found.severity == "error" or found.code == "unwritten-output"), None)
+    outcome.fault = next(
+        (found for found in session.heard if found.severity == "error" or found.code == "unwritten-output"), None
+    )
     return outcome

@@ -110,7 +110,9 @@ def dispatch(branches: Sequence[Branch], indent: str) -> str:
     shared = {key for key in branches[0].conditions if all(key in branch.conditions for branch in branches)}
     for branch in sorted(branches, key=lambda branch: (not branch.is_for_empty, _tests(branch.conditions))):
         # The kind of an argument is worth a test only where it tells branches apart.
-        tests = _tests({k: v for k, v in branch.conditions.items() if not (k.startswith("isinstance(") and k in shared)})
+        tests = _tests(
+            {k: v for k, v in branch.conditions.items() if not (k.startswith("isinstance(") and k in shared)}
+        )
         header = f"if {' and '.join(tests) or True}:"
         if len(indent + header) > _WIDTH:
             lines += ["if (", *_filled(tests, _WIDTH - len(indent) - 4), "):"]
@@ -137,7 +139,10 @@ class _Verbatim(str):
 def parameters(signature: inspect.Signature) -> str:
     """Without annotations, which may name what the generated file does not import."""
     bare = [
-        each.replace(annotation=each.empty, default=each.empty if each.default is each.empty else _Verbatim(literal(each.default)))
+        each.replace(
+            annotation=each.empty,
+            default=each.empty if each.default is each.empty else _Verbatim(literal(each.default)),
+        )
         for each in signature.parameters.values()
     ]
     return str(inspect.Signature(bare))[1:-1]

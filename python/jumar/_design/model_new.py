@@ -9,7 +9,11 @@ from jumar._design.errors import UnsupportedError
 
 def _names_used(nodes: Iterable[ast.AST]) -> set[str]:
     parts = [part for node in nodes for part in ast.walk(node)]
-    return {part.id if isinstance(part, ast.Name) else part.attr for part in parts if isinstance(part, ast.Name | ast.Attribute)}
+    return {
+        part.id if isinstance(part, ast.Name) else part.attr
+        for part in parts
+        if isinstance(part, ast.Name | ast.Attribute)
+    }
 
 
 def _names_bound(statement: ast.stmt) -> set[str]:
@@ -33,7 +37,9 @@ def model_new(model_source: str, module: str, builders: Sequence[str], parameter
     statements = ast.parse(model_source).body
     model = next((s for s in reversed(statements) if isinstance(s, ast.ClassDef) and s.name == "Model"), None)
     if model is None:
-        raise UnsupportedError("Model", "model.py must define it with a `class` statement, for its constructor to be copied")
+        raise UnsupportedError(
+            "Model", "model.py must define it with a `class` statement, for its constructor to be copied"
+        )
     needed, known = {"Model", "__init__", "reset_parameters"}, set[str]()
     while needed != known:
         known = set(needed)
@@ -53,10 +59,15 @@ def model_new(model_source: str, module: str, builders: Sequence[str], parameter
 
     imports = [ast.unparse(s) for s in kept if isinstance(s, ast.Import | ast.ImportFrom)]
     listed = ", ".join(builders) if len(builders) < 3 else "(\n" + "".join(f"    {name},\n" for name in builders) + ")"
-    parts = ["\n".join(dict.fromkeys(["import torch", *imports])) + f"\n\nfrom design.tile_level.{module} import {listed}"]
+    parts = [
+        "\n".join(dict.fromkeys(["import torch", *imports])) + f"\n\nfrom design.tile_level.{module} import {listed}"
+    ]
     for statement in kept:
         if not isinstance(statement, ast.Import | ast.ImportFrom):
             parts.append(ast.unparse(statement))
         if getattr(statement, "name", "") == "ModelNew":
-            parts[-1] = parts[-1].replace(":\n\n", ":\n", 1) + f"\n\n    def forward({', '.join(filter(None, ['self', parameters]))}):\n{body.rstrip()}"
+            parts[-1] = (
+                parts[-1].replace(":\n\n", ":\n", 1)
+                + f"\n\n    def forward({', '.join(filter(None, ['self', parameters]))}):\n{body.rstrip()}"
+            )
     return "\n\n\n".join(parts) + "\n"

@@ -38,7 +38,9 @@ class Example:
         try:
             bound = signature.bind(*args, **kwargs)
         except TypeError as error:
-            raise InputError(f"{place}: the inputs do not fit the parameters ({host.parameters(signature)}): {error}") from None
+            raise InputError(
+                f"{place}: the inputs do not fit the parameters ({host.parameters(signature)}): {error}"
+            ) from None
         bound.apply_defaults()
         given = {name: value for name, value in bound.arguments.items() if not (isinstance(value, dict) and not value)}
         bare = tree_map_only(torch.Tensor, lambda x: torch.empty(x.shape, dtype=x.dtype, device="meta"), given)
@@ -129,7 +131,9 @@ class Design:
 
     def kernels(self, level: Literal["block_level", "tile_level"]) -> str:
         """A module with the builders."""
-        builders = "".join(f"\n\n{getattr(plan, level).replace(_PLACEHOLDER, name)}" for name, plan in self.plans.items())
+        builders = "".join(
+            f"\n\n{getattr(plan, level).replace(_PLACEHOLDER, name)}" for name, plan in self.plans.items()
+        )
         return f"{_IMPORTS}\n{_core.plan_preamble(builders, current_session().chip, self.dialect == 'npuir')}{builders}"
 
     def dispatch(self, indent: str) -> str:

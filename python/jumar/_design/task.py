@@ -1,11 +1,13 @@
 """A task folder: the model and its cases, and the three files of a design."""
 
 import contextlib
+import functools
 import hashlib
 import itertools
 import keyword
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,9 +54,13 @@ class Task:
             what = "has no model.py" if folder.is_dir() else "is a file" if folder.exists() else "does not exist"
             raise InputError(f"{folder} {what}: give a folder with model.py, whose class `Model` is the reference")
         self.folder = folder
-        words = re.sub(r"[^a-z0-9]+", "_", folder.resolve().name.lower()).lstrip("0123456789_")[:_LONGEST_NAME].rstrip("_")
+        words = (
+            re.sub(r"[^a-z0-9]+", "_", folder.resolve().name.lower()).lstrip("0123456789_")[:_LONGEST_NAME].rstrip("_")
+        )
         self.name = words if words and not keyword.iskeyword(words) else "fused"
-        self.block_level, self.tile_level = (Path("design", level, f"{self.name}.py") for level in ("block_level", "tile_level"))
+        self.block_level, self.tile_level = (
+            Path("design", level, f"{self.name}.py") for level in ("block_level", "tile_level")
+        )
         self.model = ModelFile(folder / "model.py")
 
     def cases(self) -> list[Case]:
@@ -63,39 +69,55 @@ class Task:
         found = sorted(self.folder.glob("*.json"))
         if len(found) == 1:
             return read_cases(found[0])
-        there = f"it cannot tell which of {', '.join(path.name for path in found)} holds them" if found else "there are none"
-        raise InputError(f"{self.folder} needs cases, and {there}: write model.json, or define `get_inputs` in model.py")
+        there = (
+            f"it cannot tell which of {', '.join(path.name for path in found)} holds them"
+            if found
+            else "there are none"
+        )
+        raise InputError(
+            f"{self.folder} needs cases, and {there}: write model.json, or define `get_inputs` in model.py"
+        )
 
     def plan(self) -> Planned:
-        """Needs no elements, so the tensors are made without any where the model allows that."""
-        design = Design(self.name)
-        try:
-            with torch.device("meta"):
-                examples = list(map(self._example, self.cases()))
-        except InputError:
-            examples = list(map(self._example, self.cases()))
+        design, examples = Design(self.name), self._examples(self.cases)
         design.serve(examples)
         for backup in sorted(self.folder.glob("*.json.bak")):  # the full set, of which the cases may be a sample
-            with contextlib.suppress(InputError, UnsupportedError), torch.device("meta"):
-                examples = list(map(self._example, read_cases(backup)))
             with contextlib.suppress(InputError, UnsupportedError):
-                design.serve(examples)
+                design.serve(self._examples(functools.partial(read_cases, backup)))
         if not design.plans:
-            raise InputError(f"{self.model.path}: the model returns no element on any case, so there is nothing to design")
+            raise InputError(
+                f"{self.model.path}: the model returns no element on any case, so there is nothing to design"
+            )
         parameters = host.parameters(examples[0].signature)
-        wrapper = model_new(read_text(self.model.path), self.name, list(design.plans), parameters, design.dispatch(" " * 8))
-        files = {self.block_level: design.kernels("block_level"), self.tile_level: design.kernels("tile_level"), WRAPPER: wrapper}
+        wrapper = model_new(
+            read_text(self.model.path), self.name, list(design.plans), parameters, design.dispatch(" " * 8)
+        )
+        files = {
+            self.block_level: design.kernels("block_level"),
+            self.tile_level: design.kernels("tile_level"),
+            WRAPPER: wrapper,
+        }
         return Planned(files, len(design.plans), max(plan.stages for plan in design.plans.values()))
 
-    def _example(self, case: Case) -> Example:
-        model, args, kwargs = self.model.prepared(case.values(), case.place)
-        return Example.of(model, args, kwargs, case.place)
+    def _examples(self, cases: Callable[[], list[Case]]) -> list[Example]:
+        """Planning needs no elements, so tensors are made without any where the model allows that."""
+
+        def made() -> list[Example]:
+            return [Example.of(*self.model.prepared(case.values(), case.place), case.place) for case in cases()]
+
+        try:
+            with torch.device("meta"):
+                return made()
+        except InputError:
+            return made()
 
     def write(self, files: Files) -> list[Path]:
         """All of them or none. Gives the copies that it has kept of files that somebody else wrote or changed."""
         for path in files:
             if not (self.folder / path).resolve().is_relative_to(self.folder.resolve()):
-                raise InputError(f"{self.folder / path} leads out of {self.folder}, and nothing is written there: remove the link")
+                raise InputError(
+                    f"{self.folder / path} leads out of {self.folder}, and nothing is written there: remove the link"
+                )
         drafts = {self.folder / path: self.folder / path.with_name(f".{path.name}.{os.getpid()}") for path in files}
         copies = []
         try:

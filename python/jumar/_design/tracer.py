@@ -40,7 +40,9 @@ class _View:
             return self.again(part)
         if self.operation not in ("slice", "select"):
             raise UnsupportedError(self.operation, "the model writes to its result in place")
-        return (layout.slice_scatter if self.operation == "slice" else layout.select_scatter)(base, part, *self.settings)
+        return (layout.slice_scatter if self.operation == "slice" else layout.select_scatter)(
+            base, part, *self.settings
+        )
 
 
 class Traced(torch.Tensor):
@@ -51,7 +53,9 @@ class Traced(torch.Tensor):
 
     def __new__(cls, value: Value, view: _View | None = None) -> "Traced":
         strides = [values.count(value.shape[axis + 1 :]) for axis in range(value.rank)]
-        tensor: Traced = torch.Tensor._make_wrapper_subclass(cls, value.shape, strides, 0, dtype=value.dtype, device="cpu")
+        tensor: Traced = torch.Tensor._make_wrapper_subclass(
+            cls, value.shape, strides, 0, dtype=value.dtype, device="cpu"
+        )
         tensor._value, tensor._view = value, view
         return tensor
 
@@ -89,7 +93,9 @@ class Tracer:
 
     def unwrap(self, tree: Any) -> Any:
         def value_of(leaf: Any) -> Any:
-            return leaf.value if isinstance(leaf, Traced) else self._lift(leaf) if isinstance(leaf, torch.Tensor) else leaf
+            return (
+                leaf.value if isinstance(leaf, Traced) else self._lift(leaf) if isinstance(leaf, torch.Tensor) else leaf
+            )
 
         return tree_map(value_of, tree)
 
@@ -100,7 +106,9 @@ class Tracer:
 
 def _on_host(func: Any, args: Any, kwargs: Any) -> Any:
     """Past the `npu` device's own mode, which would widen 16-bit products."""
-    args, kwargs = tree_map(lambda leaf: "cpu" if isinstance(leaf, str | torch.device) and names_npu(leaf) else leaf, (args, kwargs))
+    args, kwargs = tree_map(
+        lambda leaf: "cpu" if isinstance(leaf, str | torch.device) and names_npu(leaf) else leaf, (args, kwargs)
+    )
     with torch._C.DisableTorchFunction():
         return func(*args, **kwargs)
 
@@ -116,7 +124,9 @@ class _Functions(TorchFunctionMode):
         name = getattr(func.__self__, "__name__", "") if is_attribute else name
         if name in ("dtype", *_DTYPE_QUERIES) or any(isinstance(arg, torch.dtype) for arg in (*args, *kwargs.values())):
             self._tracer.has_seen_dtypes = True
-        if is_attribute or not any(isinstance(leaf, Traced | torch.SymInt | torch.SymFloat) for leaf in tree_leaves((args, kwargs))):
+        if is_attribute or not any(
+            isinstance(leaf, Traced | torch.SymInt | torch.SymFloat) for leaf in tree_leaves((args, kwargs))
+        ):
             return _on_host(func, args, kwargs)
         if name in _DATA_QUERIES:
             raise UnsupportedError(name, "the model reads a tensor's elements in Python")
@@ -170,7 +180,9 @@ class _Operators(TorchDispatchMode):
         """An operation in place, or with `out`, is the plain one and an assignment."""
         name, kwargs = func.overloadpacket.__name__, dict(kwargs)
         target = kwargs.pop("out") if "out" in kwargs else args[0] if name.endswith("_") else None
-        plain = getattr(torch.ops.aten, name.replace("__i", "__") if name.startswith("__") else name.removesuffix("_"), None)
+        plain = getattr(
+            torch.ops.aten, name.replace("__i", "__") if name.startswith("__") else name.removesuffix("_"), None
+        )
         if plain is None or not isinstance(target, Traced) or torch.Tag.inplace_view in func.tags:
             if name == "detach_":
                 return target

@@ -72,7 +72,9 @@ _Scope = dict[str, _Value]
 
 def _either(values: Iterable[_Value]) -> _Value:
     values = list(values)
-    return dataclasses.replace(max(values, key=lambda v: v.kind, default=_PLAIN), is_result=any(v.is_result for v in values))
+    return dataclasses.replace(
+        max(values, key=lambda v: v.kind, default=_PLAIN), is_result=any(v.is_result for v in values)
+    )
 
 
 def _element(value: _Value) -> _Value:
@@ -95,10 +97,17 @@ class Report:
         """In upstream's form, in which the checks after the first to fail have not passed."""
         reached = list(CHECKS).index(self.failed) if self.failed else len(CHECKS)
         checks = {
-            name: {"passed": k < reached, "error": found[0] if k == reached else None, "findings": found * (k == reached)}
+            name: {
+                "passed": k < reached,
+                "error": found[0] if k == reached else None,
+                "findings": found * (k == reached),
+            }
             for k, (name, found) in enumerate(self.findings.items())
         }
-        verdict = {"regression_type": reached + 1 if self.failed else None, "suggestion": CHECKS.get(self.failed or "", "")}
+        verdict = {
+            "regression_type": reached + 1 if self.failed else None,
+            "suggestion": CHECKS.get(self.failed or "", ""),
+        }
         return {"valid": not self.failed, "filepath": filepath, "checks": checks, **verdict}
 
 
@@ -145,7 +154,9 @@ class _Reader:
             scope[rest.arg] = _either([_UNKNOWN, *args[len(positional) :], *named.values()])
         self._active.append(node)
         self._returns.append([])
-        self._block(node.body if isinstance(node.body, list) else [ast.copy_location(ast.Return(node.body), node)], scope)
+        self._block(
+            node.body if isinstance(node.body, list) else [ast.copy_location(ast.Return(node.body), node)], scope
+        )
         self._active.pop()
         return self._returns.pop()
 
@@ -166,7 +177,13 @@ class _Reader:
                 decorators = [self._value(getattr(each, "func", each), scope).name for each in node.decorator_list]
                 is_builder = any(name in ("tilelang.jit", "tilelang.autotune") for name in decorators)
                 is_device_code = any(name.startswith("tilelang.language") for name in decorators)
-                scope[node.name] = _Value(_Kind.BUILDER) if is_builder else _PLAIN if is_device_code else _Value(_Kind.FUNCTION, "", node, scope)
+                scope[node.name] = (
+                    _Value(_Kind.BUILDER)
+                    if is_builder
+                    else _PLAIN
+                    if is_device_code
+                    else _Value(_Kind.FUNCTION, "", node, scope)
+                )
             case ast.ClassDef():
                 scope[node.name] = _UNKNOWN
             case ast.Return():
@@ -205,7 +222,9 @@ class _Reader:
         else:
             self._value(node.test, scope)
         is_dead = isinstance(node, ast.If) and isinstance(node.test, ast.Constant) and not node.test.value
-        for _ in range(0 if is_dead else 1 if isinstance(node, ast.If) else 2):  # a second trip sees what the first left
+        for _ in range(
+            0 if is_dead else 1 if isinstance(node, ast.If) else 2
+        ):  # a second trip sees what the first left
             self._block(node.body, taken)
         self._block(node.orelse, other)
         leaves = isinstance(node.body[-1], ast.Return | ast.Raise)
@@ -252,7 +271,9 @@ class _Reader:
             case None | ast.Constant():
                 return _PLAIN
             case ast.Name():
-                return scope.get(node.id) or (_Value(_Kind.NAME, f"builtins.{node.id}") if hasattr(builtins, node.id) else _UNKNOWN)
+                return scope.get(node.id) or (
+                    _Value(_Kind.NAME, f"builtins.{node.id}") if hasattr(builtins, node.id) else _UNKNOWN
+                )
             case ast.Attribute():
                 return self._attribute(self._value(node.value, scope), node.attr)
             case ast.Call():
@@ -358,7 +379,11 @@ class _Reader:
             if module == "math" and given.kind is _Kind.TENSOR:
                 self.note(_NO_TORCH, node, "computes on tensors")
             return _PLAIN
-        if module == "torch" and name not in _QUERIES and name not in ("full", "arange", "linspace", "empty", "zeros", "ones"):
+        if (
+            module == "torch"
+            and name not in _QUERIES
+            and name not in ("full", "arange", "linspace", "empty", "zeros", "ones")
+        ):
             self.as_tensor(args[0] if args else _PLAIN)
         return self._tensor_operation(node, name if module == "torch" else "", args[0] if args else given)
 
@@ -375,14 +400,22 @@ def _judge(reader: _Reader, entry: _Value, args: Sequence[_Value]) -> Report:
     returns = reader.run(entry, args, {})
     for node, value in returns:
         reader.as_tensor(value)
-        if reader.calls_kernel and not value.is_result and not (value.is_fresh and any(v.is_result for _, v in returns)):
+        if (
+            reader.calls_kernel
+            and not value.is_result
+            and not (value.is_fresh and any(v.is_result for _, v in returns))
+        ):
             reader.note(_CALLED, node, "does not return a kernel's result")
     if not reader.calls_kernel or not returns:
-        reader.note(_CALLED, entry.node, "returns nothing" if reader.calls_kernel else "does not build a kernel and call it")
+        reader.note(
+            _CALLED, entry.node, "returns nothing" if reader.calls_kernel else "does not build a kernel and call it"
+        )
     return reader.report
 
 
-def _checked(source: str, module_source: Callable[[str], str | None], judge: Callable[[_Reader, ast.Module], None]) -> Report:
+def _checked(
+    source: str, module_source: Callable[[str], str | None], judge: Callable[[_Reader, ast.Module], None]
+) -> Report:
     reader = _Reader(module_source)
     try:
         judge(reader, ast.parse(source))

@@ -98,8 +98,39 @@ def npu_rotary_mul(input: Tensor, r1: Tensor, r2: Tensor, rotary_mode: str = "ha
 
 
 @_operator
-def npu_dynamic_quant(input: Tensor, *, smooth_scales: Tensor | None = None) -> tuple[Tensor, Tensor]:
+def npu_apply_adam(
+    beta1_power: float,
+    beta2_power: float,
+    lr: float,
+    beta1: float,
+    beta2: float,
+    epsilon: float,
+    grad: Tensor,
+    use_locking: bool | None,
+    use_nesterov: bool | None,
+    *,
+    out: tuple[Tensor, Tensor, Tensor],
+) -> tuple[Tensor, Tensor, Tensor]:
+    """One step of Adam, as TensorFlow's `ApplyAdam` takes it, on the weights and the two moments in `out`."""
+    weights, m, v = map(_wide, out)
+    gradient = _wide(grad)
+    m, v = m + (gradient - m) * (1 - beta1), v + (gradient * gradient - v) * (1 - beta2)
+    direction = m * beta1 + gradient * (1 - beta1) if use_nesterov else m
+    weights = weights - direction * (lr * (1 - beta2_power) ** 0.5 / (1 - beta1_power)) / (v.sqrt() + epsilon)
+    return out[0].copy_(weights), out[1].copy_(m), out[2].copy_(v)
+
+
+@_operator
+def npu_dynamic_quant(
+    input: Tensor,
+    *,
+    smooth_scales: Tensor | None = None,
+    group_index: Tensor | None = None,
+    dst_type: torch.dtype | None = None,
+) -> tuple[Tensor, Tensor]:
     """Symmetric int8 quantisation with one scale for each row."""
+    if group_index is not None or dst_type not in (None, torch.int8):
+        _unsupported("`npu_dynamic_quant` with `group_index`, or to another type than int8")
     x = _wide(input) if smooth_scales is None else _wide(input) * _wide(smooth_scales)
     scale = x.abs().amax(-1, keepdim=True) / 127
     return (x / scale).nan_to_num(0).round().to(torch.int8), scale.squeeze(-1)

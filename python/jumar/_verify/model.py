@@ -19,6 +19,7 @@ from jumar._verify.text import read_text
 
 Values = Sequence[tuple[str, Any]]
 
+_CASE_FUNCTIONS = ("get_input_groups", "get_inputs")
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 
 
@@ -51,9 +52,16 @@ class ModelFile:
             place = f"{self.path}:{lines[-1]}" if lines else self.path
             raise InputError(f"{place}: the model {what}: {type(error).__name__}: {error}") from None
 
+    def _case_file(self) -> Path | None:
+        names = (self.path.stem, self.path.absolute().parent.name)
+        return next((beside for name in names if (beside := self.path.with_name(f"{name}.json")).is_file()), None)
+
+    def has_cases(self) -> bool:
+        return any(hasattr(self._module, name) for name in _CASE_FUNCTIONS) or self._case_file() is not None
+
     def cases(self) -> list[Case]:
         """From `get_input_groups` or `get_inputs`, else from a case file beside the model."""
-        for name in ("get_input_groups", "get_inputs"):
+        for name in _CASE_FUNCTIONS:
             if function := getattr(self._module, name, None):
                 torch.manual_seed(0)
                 with self._blaming(f"gives no cases in `{name}`"):
@@ -64,9 +72,8 @@ class ModelFile:
                     Case(number, f"{self.path}: {name}", [Argument("", _copier(value)) for value in group])
                     for number, group in enumerate(groups, 1)
                 ]
-        for name in (self.path.stem, self.path.absolute().parent.name):
-            if (beside := self.path.with_name(f"{name}.json")).is_file():
-                return read_cases(beside)
+        if beside := self._case_file():
+            return read_cases(beside)
         raise InputError(f"there are no cases: give `--cases`, or define `get_input_groups` in {self.path}")
 
     def named(self, values: Values) -> Values:
@@ -82,27 +89,34 @@ class ModelFile:
         return getattr(self._class, "forward", self._class.__call__)  # type: ignore[no-any-return]
 
     def run(self, values: Values, place: str) -> Any:
-        """Builds the model after `torch.manual_seed(0)`, and calls it in eval mode.
+        model, args, kwargs = self.prepared(values, place)
+        with self._blaming(f"fails on {place}"), torch.no_grad():
+            return (model if callable(model) else model.forward)(*args, **kwargs)
+
+    def prepared(
+        self, values: Values, place: str, stand_in: "ModelFile | None" = None
+    ) -> tuple[Any, list[Any], dict[str, Any]]:
+        """The model, or `stand_in`'s, built after `torch.manual_seed(0)` and in eval mode; and what to call it with.
 
         Values go by name if `forward` has all the names, and else in order. Without `get_init_inputs`, the constructor
         gets those that it names.
         """
-        with self._blaming(f"fails on {place}"), torch.no_grad():
+        builder = stand_in or self
+        with builder._blaming(f"fails on {place}"), torch.no_grad():
             torch.manual_seed(0)
             forward_names = _names_of(self._forward())
             if initial := getattr(self._module, "get_init_inputs", None):
-                model = self._class(*initial())
+                model = builder._class(*initial())
             else:
                 taken = {name: value for name, value in values if name in _names_of(self._class.__init__)}
-                model = self._class(**taken)
+                model = builder._class(**taken)
                 values = [(name, value) for name, value in values if name in forward_names or name not in taken]
             if isinstance(model, torch.nn.Module):
                 model.eval()
-            forward = model if callable(model) else model.forward
-            first = max((i + 1 for i, (name, _) in enumerate(values) if name not in forward_names), default=0)
-            if any(name in forward_names[:first] for name, _ in values[first:]):
-                first = len(values)
-            return forward(*(value for _, value in values[:first]), **dict(values[first:]))
+        first = max((i + 1 for i, (name, _) in enumerate(values) if name not in forward_names), default=0)
+        if any(name in forward_names[:first] for name, _ in values[first:]):
+            first = len(values)
+        return model, [value for _, value in values[:first]], dict(values[first:])
 
 
 def _copier(value: Any) -> Callable[[torch.Generator], Any]:

@@ -77,7 +77,9 @@ def index(x: Value, indices: Sequence[Value | None]) -> Value:
     at = axes_of(shape)
     del at[place : place + len(picked)]
     after = len(others) - place
-    return reindex(x, shape, [_followed_by(given[k], after) if k in given else at[others.index(k)] for k in range(x.rank)])
+    return reindex(
+        x, shape, [_followed_by(given[k], after) if k in given else at[others.index(k)] for k in range(x.rank)]
+    )
 
 
 def _scattered(x: Value, axis: int, index: Value, updates: Value, combiner: str) -> Value:
@@ -126,7 +128,9 @@ def _put(x: Value, axis: int, index: Value, updates: Value, combiner: str) -> Va
 
 rule("index_copy")(lambda x, dim, index, source: _put(x, x.axis(dim), index, source, ""))
 rule("index_add")(
-    lambda x, dim, index, source, alpha=1: _put(x, x.axis(dim), index, source if is_fixed_at(alpha, 1) else source * alpha, "add")
+    lambda x, dim, index, source, alpha=1: _put(
+        x, x.axis(dim), index, source if is_fixed_at(alpha, 1) else source * alpha, "add"
+    )
 )
 
 
@@ -173,7 +177,9 @@ def histc(x: Value, bins: Size = 100, min: Any = 0, max: Any = 0) -> Value:
 
 
 @rule("nll_loss_nd nll_loss nll_loss2d")
-def nll_loss(x: Value, target: Value, weight: Value | None = None, reduction: int = 1, ignore_index: Size = -100) -> Value:
+def nll_loss(
+    x: Value, target: Value, weight: Value | None = None, reduction: int = 1, ignore_index: Size = -100
+) -> Value:
     axis = min(1, x.rank - 1)
     counts = apply("ne", target.to(torch.int32), ignore_index)
     classes = where(counts, target.to(torch.int32), 0)
@@ -189,7 +195,14 @@ def nll_loss(x: Value, target: Value, weight: Value | None = None, reduction: in
 
 
 @rule("cross_entropy_loss")
-def cross_entropy(x: Value, target: Value, weight: Value | None = None, reduction: int = 1, ignore_index: Size = -100, label_smoothing: float = 0.0) -> Any:
+def cross_entropy(
+    x: Value,
+    target: Value,
+    weight: Value | None = None,
+    reduction: int = 1,
+    ignore_index: Size = -100,
+    label_smoothing: float = 0.0,
+) -> Any:
     if target.dtype.is_floating_point or hint(label_smoothing):
         return NotImplemented
     return nll_loss(log_softmax(x, min(1, x.rank - 1)), target, weight, reduction, ignore_index)

@@ -29,7 +29,22 @@ def _arithmetic(name: str, of_bools: str) -> Rule:
     return lambda *operands: apply(of_bools if promoted(*operands) is torch.bool else name, *operands)
 
 
-for _name in ("exp", "log", "sqrt", "tanh", "erf", "sin", "cos", "sigmoid", "tan", "sinh", "cosh", "exp2", "log2", "log10"):
+for _name in (
+    "exp",
+    "log",
+    "sqrt",
+    "tanh",
+    "erf",
+    "sin",
+    "cos",
+    "sigmoid",
+    "tan",
+    "sinh",
+    "cosh",
+    "exp2",
+    "log2",
+    "log10",
+):
     rule(_name)(functools.partial(_of_reals, _name))
 for _name in ("abs", "neg", "eq", "ne", "lt", "le", "gt", "ge"):
     rule(_name)(functools.partial(apply, _name))

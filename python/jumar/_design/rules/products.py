@@ -1,6 +1,5 @@
 """Work for the cube: matrix products, attention and convolutions."""
 
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -69,7 +68,17 @@ def addmm(bias: Value, a: Value, b: Value, *, beta: Any = 1, alpha: Any = 1) -> 
 
 
 @rule("scaled_dot_product_attention")
-def attention(query: Value, key: Value, value: Value, attn_mask: Value | None = None, dropout_p: float = 0.0, is_causal: bool = False, *, scale: Any = None, enable_gqa: bool = False) -> Value:
+def attention(
+    query: Value,
+    key: Value,
+    value: Value,
+    attn_mask: Value | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: Any = None,
+    enable_gqa: bool = False,
+) -> Value:
     if dropout_p:
         raise UnsupportedError("scaled_dot_product_attention", "with dropout it is random")
     if enable_gqa:
@@ -145,7 +154,9 @@ def _where_zero(remainder: Index, x: Value) -> Value:
 
 
 def _padded(x: Value, shape: Sequence[Size], lead: Sequence[Any], axes: Sequence[_Axis], at: Sequence[Index]) -> Value:
-    inside = [index.clamped(a.size) if a.needs_mask or a.phases > 1 else index for a, index in zip(axes, at, strict=True)]
+    inside = [
+        index.clamped(a.size) if a.needs_mask or a.phases > 1 else index for a, index in zip(axes, at, strict=True)
+    ]
     result = reindex(x, shape, [*lead, *inside])
     for axis, index in zip(axes, at, strict=True):
         result = masked(result, index, axis.size, 0) if axis.needs_mask else result
@@ -153,7 +164,7 @@ def _padded(x: Value, shape: Sequence[Size], lead: Sequence[Any], axes: Sequence
 
 
 def _unfolded_input(x: Value, axes: Sequence[_Axis]) -> Value:
-    """[batch, group, phases..., outer lines..., channel and last axis's tap, line and place], once for each such tap."""
+    """[batch, group, phases..., outer lines..., channel and last axis's tap, line and place]"""
     *outer, last = axes
     batch, groups, channels = x.shape[:3]
     lead = [batch, groups, *(axis.phases for axis in outer), *(axis.stored_lines for axis in outer[:-1])]
@@ -181,7 +192,9 @@ def _weight_matrices(weight: Value, axes: Sequence[_Axis]) -> Value:
         (offset // axis.dilation).at_most(axis.kernel - 1) if axis.out_phases > 1 else offset // axis.dilation
         for axis, offset in zip(outer, offsets, strict=True)
     ]
-    result = reindex(weight, shape, [at[0], at[-3], at[-2], *taps, at[-1] * -1 + last.kernel - 1 if last.transposed else at[-1]])
+    result = reindex(
+        weight, shape, [at[0], at[-3], at[-2], *taps, at[-1] * -1 + last.kernel - 1 if last.transposed else at[-1]]
+    )
     for axis, offset, tap in zip(outer, offsets, taps, strict=True):
         result = _where_zero(offset - tap * axis.dilation, result) if axis.out_phases > 1 else result
     return operand(reshape(result, [*lead, channels * last.kernel]))
@@ -199,7 +212,11 @@ def _on_cube(x: Value, weight: Value, axes: Sequence[_Axis]) -> Value:
     shifts = [axis.shift(tap) for axis, tap in zip(outer, taps, strict=True)]
     lines = [line + shift for line, (_, shift) in zip(at[2 + n : len(batch)], shifts, strict=False)]
     column = second + shifts[-1][1] * last.length if outer else second
-    right = reindex(planes, [*lead, planes.shape[-2], count(plane)], [*at[:2], *(phase for phase, _ in shifts), *lines, first, column])
+    right = reindex(
+        planes,
+        [*lead, planes.shape[-2], count(plane)],
+        [*at[:2], *(phase for phase, _ in shifts), *lines, first, column],
+    )
     left = reindex(matrices, [*lead, *matrices.shape[-2:]], [*at[1 : 2 + n], *taps, first, second])
     result = reshape(product(left, right, len(batch)), [*batch, weight.shape[1], *plane])
 
@@ -224,7 +241,17 @@ def _depthwise(x: Value, weight: Value, axes: Sequence[_Axis]) -> Value:
 
 
 @rule("convolution")
-def convolution(x: Value, weight: Value, bias: Value | None, stride: Any, padding: Any, dilation: Any, transposed: bool, output_padding: Any, groups: Size) -> Value:
+def convolution(
+    x: Value,
+    weight: Value,
+    bias: Value | None,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    transposed: bool,
+    output_padding: Any,
+    groups: Size,
+) -> Value:
     n = weight.rank - 2
     if x.rank == n + 1:
         settings = (stride, padding, dilation, transposed, output_padding, groups)
@@ -232,11 +259,15 @@ def convolution(x: Value, weight: Value, bias: Value | None, stride: Any, paddin
     if not x.dtype.is_floating_point:
         raise UnsupportedError("convolution", "it takes floats")
     axes = []
-    settings_by_axis = (map(int, per_axis(given, n)) for given in (weight.shape[2:], stride, padding, dilation, output_padding))
+    settings_by_axis = (
+        map(int, per_axis(given, n)) for given in (weight.shape[2:], stride, padding, dilation, output_padding)
+    )
     for name, size, kernel, step, spare, gap, more in zip("dhw"[-n:], x.shape[2:], *settings_by_axis, strict=True):
         covered = gap * (kernel - 1) + 1 - 2 * spare
         length = (size - 1) * step + covered + more if transposed else (size - covered) // step + 1
-        axes.append(_Axis(name, extent(size, f"in_{name}"), kernel, step, spare, gap, extent(length, f"out_{name}"), transposed))
+        axes.append(
+            _Axis(name, extent(size, f"in_{name}"), kernel, step, spare, gap, extent(length, f"out_{name}"), transposed)
+        )
 
     symbols, kernels = SYMBOLS.get(), [axis.kernel for axis in axes]
     is_depthwise = not transposed and hint(groups) > 1 and hint(weight.shape[1]) == 1 and weight.shape[1] == 1
@@ -252,13 +283,27 @@ def convolution(x: Value, weight: Value, bias: Value | None, stride: Any, paddin
 
 
 @rule("conv1d conv2d conv3d")
-def _convolve(x: Value, weight: Value, bias: Any = None, stride: Any = 1, padding: Any = None, dilation: Any = 1, groups: Size = 1) -> Value:
+def _convolve(
+    x: Value, weight: Value, bias: Any = None, stride: Any = 1, padding: Any = None, dilation: Any = 1, groups: Size = 1
+) -> Value:
     if padding == "same":
-        reaches = [(int(size) - 1) * int(gap) for size, gap in zip(weight.shape[2:], per_axis(dilation, weight.rank - 2), strict=True)]
+        reaches = [
+            (int(size) - 1) * int(gap)
+            for size, gap in zip(weight.shape[2:], per_axis(dilation, weight.rank - 2), strict=True)
+        ]
         x = layout.pad(x, [amount for reach in reversed(reaches) for amount in (reach // 2, reach - reach // 2)])
     return convolution(x, weight, bias, stride, padding if isinstance(padding, list) else 0, dilation, False, 0, groups)
 
 
 @rule("conv_transpose1d conv_transpose2d conv_transpose3d")
-def _convolve_transposed(x: Value, weight: Value, bias: Any = None, stride: Any = 1, padding: Any = 0, output_padding: Any = 0, groups: Size = 1, dilation: Any = 1) -> Value:
+def _convolve_transposed(
+    x: Value,
+    weight: Value,
+    bias: Any = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    output_padding: Any = 0,
+    groups: Size = 1,
+    dilation: Any = 1,
+) -> Value:
     return convolution(x, weight, bias, stride, padding, dilation, True, output_padding, groups)

@@ -100,7 +100,9 @@ def var_mean(x: Value, dim: Dims = None, *, correction: Any = None, keepdim: boo
 
 rule("var.correction")(lambda *args, **kwargs: var_mean(*args, **kwargs)[0])
 rule("std.correction")(lambda *args, **kwargs: apply("sqrt", var_mean(*args, **kwargs)[0]))
-rule("var.dim")(lambda x, dim, unbiased=True, keepdim=False: var_mean(x, dim, correction=int(unbiased), keepdim=keepdim)[0])
+rule("var.dim")(
+    lambda x, dim, unbiased=True, keepdim=False: var_mean(x, dim, correction=int(unbiased), keepdim=keepdim)[0]
+)
 rule("var.default")(lambda x, unbiased=True: var_mean(x, correction=int(unbiased))[0])
 
 
@@ -164,7 +166,9 @@ def _last_axes(x: Value, shape: Sequence[Size]) -> range:
 
 
 @rule("layer_norm", functions="layer_norm")
-def layer_norm(input: Value, normalized_shape: Any, weight: Any = None, bias: Any = None, eps: Any = 1e-5, *_: Any) -> Value:
+def layer_norm(
+    input: Value, normalized_shape: Any, weight: Any = None, bias: Any = None, eps: Any = 1e-5, *_: Any
+) -> Value:
     return _affine(_standardised(input, _last_axes(input, normalized_shape), eps), weight, bias)
 
 
@@ -189,14 +193,32 @@ def _normalised(x: Value, axes: Sequence[int], tensors: Sequence[Any], by_input:
 
 
 @rule(functions="batch_norm")
-def batch_norm(input: Value, running_mean: Any, running_var: Any, weight: Any = None, bias: Any = None, training: bool = False, momentum: Any = 0.1, eps: Any = 1e-5) -> Value:
+def batch_norm(
+    input: Value,
+    running_mean: Any,
+    running_var: Any,
+    weight: Any = None,
+    bias: Any = None,
+    training: bool = False,
+    momentum: Any = 0.1,
+    eps: Any = 1e-5,
+) -> Value:
     if training and running_mean is not None:
         raise UnsupportedError("batch_norm", "while training it updates its running statistics")
     return _normalised(input, [0, *range(2, input.rank)], (weight, bias, running_mean, running_var), training, eps)
 
 
 @rule(functions="instance_norm")
-def instance_norm(input: Value, running_mean: Any = None, running_var: Any = None, weight: Any = None, bias: Any = None, use_input_stats: bool = True, momentum: Any = 0.1, eps: Any = 1e-5) -> Value:
+def instance_norm(
+    input: Value,
+    running_mean: Any = None,
+    running_var: Any = None,
+    weight: Any = None,
+    bias: Any = None,
+    use_input_stats: bool = True,
+    momentum: Any = 0.1,
+    eps: Any = 1e-5,
+) -> Value:
     if use_input_stats and running_mean is not None:
         raise UnsupportedError("instance_norm", "while training it updates its running statistics")
     return _normalised(input, range(2, input.rank), (weight, bias, running_mean, running_var), use_input_stats, eps)
@@ -221,7 +243,9 @@ def topk(x: Value, k: Size, dim: int = -1, largest: bool = True, sorted: bool = 
     *lead, length = (lines := move_axis(x, axis, x.rank - 1).to(torch.float32)).shape
     rows = reshape(lines if largest else -lines, [count(lead), length])
     pairs = reshape(Value(Primitive.SORT, [count(lead), k * 2], torch.float32, args=[rows]), [*lead, k * 2])
-    found, places = (move_axis(along(pairs, x.rank - 1, k, lambda at, n=n: at * 2 + n), x.rank - 1, axis) for n in (0, 1))
+    found, places = (
+        move_axis(along(pairs, x.rank - 1, k, lambda at, n=n: at * 2 + n), x.rank - 1, axis) for n in (0, 1)
+    )
     return (found if largest else -found).to(x.dtype), places.to(torch.int64)
 
 

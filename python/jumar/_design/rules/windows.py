@@ -61,7 +61,16 @@ def _each_axis(x: Value, axes: int, kernel: Any, stride: Any, padding: Any, dila
     return list(enumerate(windows, x.rank - axes))
 
 
-def _max_pool(axes: int, input: Value, kernel_size: Any, stride: Any = None, padding: Any = 0, dilation: Any = 1, ceil_mode: bool = False, return_indices: bool = False) -> Value:
+def _max_pool(
+    axes: int,
+    input: Value,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Value:
     if return_indices or not input.dtype.is_floating_point:
         raise UnsupportedError(f"max_pool{axes}d", "it takes floats, and gives no indices")
     for axis, window in _each_axis(input, axes, kernel_size, stride, padding, dilation):
@@ -69,7 +78,16 @@ def _max_pool(axes: int, input: Value, kernel_size: Any, stride: Any = None, pad
     return input
 
 
-def _avg_pool(axes: int, input: Value, kernel_size: Any, stride: Any = None, padding: Any = 0, ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: Size | None = None) -> Value:
+def _avg_pool(
+    axes: int,
+    input: Value,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: Size | None = None,
+) -> Value:
     x, divisor = input, 1
     for axis, window in _each_axis(input, axes, kernel_size, stride, padding, 1):
         x = _pooled("add", x, axis, window, ceil_mode, 0)
@@ -86,7 +104,11 @@ def _avg_pool(axes: int, input: Value, kernel_size: Any, stride: Any = None, pad
 def _adaptive_pool(name: str, axes: int, x: Value, output_size: Any) -> Value:
     dtype, sizes = x.dtype, dict(enumerate(per_axis(output_size, axes), x.rank - axes))
     if whole := [axis for axis, size in sizes.items() if hint(size) == 1 and size == 1]:
-        x = reduce(name, x, whole) / math.prod(x.shape[axis] for axis in whole) if name == "add" else reduce(name, x, whole)
+        x = (
+            reduce(name, x, whole) / math.prod(x.shape[axis] for axis in whole)
+            if name == "add"
+            else reduce(name, x, whole)
+        )
     for axis, length in sizes.items():
         if axis in whole:
             continue
@@ -141,7 +163,15 @@ def _resampled(x: Value, axis: int, length: Size, scale: Any, mode: str, align_c
 
 
 @rule(functions="interpolate")
-def interpolate(input: Value, size: Any = None, scale_factor: Any = None, mode: str = "nearest", align_corners: bool | None = None, recompute_scale_factor: bool | None = None, antialias: bool = False) -> Value:
+def interpolate(
+    input: Value,
+    size: Any = None,
+    scale_factor: Any = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
+    antialias: bool = False,
+) -> Value:
     if antialias or not input.dtype.is_floating_point:
         raise UnsupportedError("interpolate", "it takes floats, and does not antialias")
     axes = input.rank - 2
