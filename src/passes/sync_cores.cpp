@@ -268,6 +268,10 @@ class SignalFinder {
       });
       return events;
     }
+    // A binding that reads a hidden workspace is how a vector core hands a scalar to the cube core.
+    for (GlobalAccess& access : global_accesses(kernel_, stmt)) {
+      if (kernel_[access.root].is_hidden) events.push_back({CoreKind::Cube, std::move(access)});
+    }
     for (const Block* inner : blocks_of(stmt))
       std::ranges::move(synchronise(*inner, &stmt), std::back_inserter(events));
     return events;

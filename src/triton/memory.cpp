@@ -88,7 +88,9 @@ class Mover {
       Region tile;
       std::tie(tile, result) = trace_.allocate(shape_, layout_, other.dtype());
       trace_.kernel[tile.buffer].name = trace_.kernel[tensor_].name + "_block";
-      is_one_box() ? load_box(tile, fill) : load_pieces(tile, fill);
+      // A copy can pad 64-bit elements only with zeros.
+      const bool can_pad = size_of(fill.dtype()) < 8 || fill.is(0);
+      is_one_box() && can_pad ? load_box(tile, fill) : load_pieces(tile, fill);
     }
     return result;
   }

@@ -12,6 +12,7 @@ whose `args[0]` is the diagnostic. A kernel made earlier is compiled again for t
 import contextlib
 import functools
 import os
+import types
 from pathlib import Path
 
 import jumar
@@ -43,3 +44,16 @@ def session(new_session):
 @pytest.fixture
 def jumar_run(tmp_path, capfd):
     return functools.partial(run_program, tmp_path / "report.json", capfd)
+
+
+@pytest.fixture
+def triton_module(tmp_path):
+    """Runs source text as a file, which a kernel needs, and gives its names."""
+
+    def load(source):
+        path, names = tmp_path / f"kernels_{len(list(tmp_path.iterdir()))}.py", {}
+        path.write_text(source)
+        exec(compile(source, path, "exec"), names)
+        return types.SimpleNamespace(**names)
+
+    return load

@@ -180,7 +180,7 @@ def expm1(x: tensor) -> tensor:
 def hypot(x: tensor, y: tensor) -> tensor:
     large, small = maximum(abs(x), abs(y)), minimum(abs(x), abs(y))
     ratio = where(small == large, 1.0, small / large)
-    return large * unary("sqrt", 1 + ratio * ratio)
+    return where((large > 1e-15) & (large < 1e15), sqrt(x * x + y * y), large * sqrt(1 + ratio * ratio))
 
 
 @offered(LIBDEVICE, MATH)

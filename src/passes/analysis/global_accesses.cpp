@@ -23,6 +23,9 @@ std::set<BufferId> shared_buffers(const Kernel& kernel) {
   std::set<BufferId> written;
   for_each_stmt(kernel.body, [&](const Stmt& stmt) {
     const auto* side = stmt.as<OnCore>();
+    for_each_reference(stmt, [&](const Reference& r) {
+      if (r.by_load && kernel[r.buffer].is_hidden) users[r.buffer] = {CoreKind::Cube, CoreKind::Vector};
+    });
     if (side == nullptr) return;
     for_each_reference_in(side->body, [&](const Stmt&, const Reference& r) {
       users[kernel.root(r.buffer)].insert(side->core);
