@@ -42,8 +42,8 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def read_objects(path: Path) -> Iterator[tuple[int, Any]]:
     """Each with the line that it starts on, and with its keys in lower case.
 
-    They may be one to a line, spread over lines, or in one array. Comments, code fences, trailing commas, Python's spellings and
-    full-width punctuation are taken for what they mean.
+    They may be one to a line, spread over lines, or in one array. Comments, code fences, trailing commas, Python's
+    spellings and full-width punctuation are taken for what they mean.
     """
     text = _LAST_COMMA.sub(lambda found: found[1] or " ", _TOKEN.sub(_as_json, read_text(path)))
     decoder = json.JSONDecoder(object_pairs_hook=_object, strict=False)
