@@ -174,14 +174,22 @@ class Project:
         asked = re.findall(r"--cce-auto-sync(?:=(\w+))?", " ".join(self._cmake)) + self._cmake_values("AUTO_SYNC")
         if asked:
             return asked[-1].lower() not in ("off", "false")
-        configs = (folder / "scripts/kernel/binary_config/ascendc_config.json" for folder in self._ancestors)
-        if config := _first_file(configs):
+        if config := self._config():
             for entry in _entries_of(config):
                 units = [unit for unit in entry.get("compute_units", ()) if unit in ("ascend910b", "ascend910_93")]
                 if entry.get("name") == op and units:
                     setting = entry.get("auto_sync", True)
                     return bool(setting.get(units[0], True) if isinstance(setting, dict) else setting)
         return True
+
+    def _config(self) -> Path | None:
+        return _first_file(folder / "scripts/kernel/binary_config/ascendc_config.json" for folder in self._ancestors)
+
+    def borrowed(self) -> tuple[Path, list[Path]]:
+        """The top of its repository, and the files there, outside its own folder, that building it reads."""
+        files = [*self.includes([*self.host_sources(), *self._sources("op_kernel")]).files, self._config()]
+        top = self._ancestors[-1] if self._ancestors else self._origin.parent
+        return top, [file for file in files if file and not file.is_relative_to(self.folder)]
 
 
 def _entries_of(config: Path) -> list[dict[str, Any]]:

@@ -60,19 +60,21 @@ def describe(value: Any) -> str:
 
 def read_cases(path: Path) -> list[Case]:
     """At least one. Raises InputError, with the line."""
-    cases = []
-    for number, (line, entry) in enumerate(read_objects(path), 1):
-        place = f"{path}:{line}"
-        if not isinstance(entry, dict) or not isinstance(entry.get("inputs"), list):
-            raise InputError(f'{place}: a case is {{"inputs": [...]}}, and this has no such list')
-        arguments = [_argument(place, position, given) for position, given in enumerate(entry["inputs"], 1)]
-        names = [argument.name for argument in arguments if argument.name]
-        if repeated := next((name for name in names if names.count(name) > 1), None):
-            raise InputError(f"{place}: two inputs are named `{repeated}`")
-        cases.append(Case(number, place, arguments))
+    entries = enumerate(read_objects(path), 1)
+    cases = [case_of(number, f"{path}:{line}", entry) for number, (line, entry) in entries]
     if not cases:
         raise InputError(f'{path} has no cases: give a line {{"inputs": [...]}} for each')
     return cases
+
+
+def case_of(number: int, place: str, entry: Any) -> Case:
+    if not isinstance(entry, dict) or not isinstance(entry.get("inputs"), list):
+        raise InputError(f'{place}: a case is {{"inputs": [...]}}, and this has no such list')
+    arguments = [_argument(place, position, given) for position, given in enumerate(entry["inputs"], 1)]
+    names = [argument.name for argument in arguments if argument.name]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise InputError(f"{place}: two inputs are named `{repeated}`")
+    return Case(number, place, arguments)
 
 
 def _argument(place: str, position: int, entry: Any) -> Argument:
@@ -113,7 +115,7 @@ def _needed(entry: dict[str, Any], key: str) -> Any:
     return entry[key]
 
 
-def _dtype(spelt: Any) -> torch.dtype:
+def dtype_named(spelt: Any) -> torch.dtype:
     name = _plain(spelt).lower().removeprefix("torch.").removeprefix("dt_")
     dtype = vars(torch).get(_DTYPE_ALIASES.get(name, name))
     if not isinstance(dtype, torch.dtype):
@@ -221,7 +223,7 @@ def _tensor(entry: dict[str, Any]) -> Make:
     contents = entry.get("value")
     if contents is None and _needed(entry, "shape") is None:
         return _constant(None)
-    dtype = _dtype(_needed(entry, "dtype"))
+    dtype = dtype_named(_needed(entry, "dtype"))
     if contents is None:
         return functools.partial(_filler(entry, dtype), _shape(entry["shape"]))
 
@@ -244,7 +246,7 @@ def _tensor(entry: dict[str, Any]) -> Make:
 def _tensor_list(entry: dict[str, Any]) -> Make:
     if _needed(entry, "shapes") is None:
         return _constant(None)
-    fill = _filler(entry, _dtype(_needed(entry, "dtype")))
+    fill = _filler(entry, dtype_named(_needed(entry, "dtype")))
     shapes = list(map(_shape, _list(entry["shapes"], "`shapes`")))
     return lambda generator: [fill(shape, generator) for shape in shapes]
 
@@ -258,11 +260,11 @@ def _attribute(entry: dict[str, Any]) -> Make:
     if kind in ("str", "string"):
         return _constant(value if isinstance(value, str) else json.dumps(value))
     if kind == "dtype":
-        return _constant(_dtype(value))
+        return _constant(dtype_named(value))
     if kind.startswith(("list", "tuple")):
         items = _list(value, "its `value`")
         return _constant(tuple(items) if kind.startswith("tuple") else items)
-    convert = _converter(_dtype(kind))
+    convert = _converter(dtype_named(kind))
     return _constant(list(map(convert, value)) if isinstance(value, list) else convert(value))
 
 
@@ -275,7 +277,7 @@ def _converter(dtype: torch.dtype) -> Callable[[Any], Any]:
 def _scalar(entry: dict[str, Any]) -> Make:
     if entry.get("value") is not None:
         return _attribute(entry)
-    dtype = _dtype(_needed(entry, "dtype"))
+    dtype = dtype_named(_needed(entry, "dtype"))
     spread = entry.get("range_values")
     if isinstance(spread, int | float | str):
         return _constant(_converter(dtype)(spread))

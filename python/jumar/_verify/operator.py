@@ -62,7 +62,7 @@ def check(operator: Operator, model: ModelFile, case: Case, tolerance: Tolerance
         raise InputError(f"{model.path}: the model returns no tensor on {case.place}, so there is nothing to compare")
 
     definition = operator._definition
-    arguments = _match(definition, values, case, outcome.remarks)
+    arguments = match_arguments(definition, values, case, outcome.remarks)
     launched = len(session.launches)
     session.heard = []
     try:
@@ -90,7 +90,7 @@ def check(operator: Operator, model: ModelFile, case: Case, tolerance: Tolerance
     return outcome
 
 
-def _match(definition: Definition, values: Values, case: Case, remarks: list[str]) -> dict[str, Any]:
+def match_arguments(definition: Definition, values: Values, case: Case, remarks: list[str]) -> dict[str, Any]:
     """By name where the operator has it, and the rest in order."""
     inputs = [parameter.name for parameter in definition.inputs]
     attributes = [attribute.name for attribute in definition.attributes]

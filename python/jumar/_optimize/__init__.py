@@ -1,0 +1,1 @@
+"""The optimiser of Ascend C operators: see docs/optimize.md."""

@@ -1,0 +1,138 @@
+"""One version of an operator, run on one case."""
+
+import linecache
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from jumar import _core
+from jumar._operator import dtypes
+from jumar._operator.definition import Definition
+from jumar._operator.host import Host
+from jumar._operator.kernel import Kernel
+from jumar._operator.operator import Operator
+from jumar._operator.outputs import NotInferredError
+from jumar._profile.run import ProfilingSession
+from jumar._profile.summary import summary_of
+from jumar._runtime.diagnostics import is_silenced, render
+from jumar._runtime.options import Options
+from jumar._runtime.session import Session, using
+from jumar._verify.cases import Case, describe
+from jumar._verify.compare import flatten
+from jumar._verify.operator import match_arguments
+
+
+@dataclass
+class Trial:
+    inputs: str  # in words
+    failure: str = ""  # why it did not run to its end
+    us: float = 0.0
+    hazards: dict[str, str] = field(default_factory=dict)  # each one's text, by what stays the same when lines move
+    is_clean: bool = False
+    tensors: list[tuple[str, torch.Tensor]] = field(default_factory=list)  # the outputs, then the inputs afterwards
+    launch: dict[str, Any] | None = None  # as `jumar profile --json` has it
+    lines_run: set[tuple[str, int]] = field(default_factory=set)
+
+
+class _Witness(ProfilingSession):
+    """Also hears what a comment silences, or a candidate could hide its race behind one."""
+
+    heard: list[_core.Diagnostic]
+
+    def launched(self, kernel: str, blocks: int, result: _core.LaunchResult, **times: Any) -> None:
+        self.heard = list(result.diagnostics)
+        super().launched(kernel, blocks, result, **times)
+
+
+class _BorrowingHost(Operator):
+    """Spares building host code that has not changed."""
+
+    def __init__(self, folder: Path, origin: Path, host: Host) -> None:
+        self._host = host
+        super().__init__(folder, origin)
+
+    def _load(self, chip: _core.Chip) -> tuple[Host, Kernel]:
+        if chip.name not in self._loaded:
+            self._loaded[chip.name] = self._host, Kernel(self._project, self._host.definition)
+        return self._loaded[chip.name]
+
+
+class Version:
+    def __init__(self, folder: Path, options: Options, of: "Version | None" = None, keeps_host: bool = False) -> None:
+        """`of` is the original. Raises DiagnosticError and FileNotFoundError."""
+        self.folder = folder
+        self._options = options
+        with using(Session(options, quiet=True)) as session:
+            if of and keeps_host:
+                self._operator: Operator = _BorrowingHost(folder, of.folder, of._host)
+            else:
+                self._operator = Operator(folder, of.folder if of else None)
+            self._host: Host = self._operator._load(session.chip)[0]
+
+    @property
+    def definition(self) -> Definition:
+        return self._host.definition
+
+    def host_files(self) -> set[str]:
+        project = self._operator._project
+        sources = [*project.host_sources(), *filter(None, [project.template_key_header()])]
+        return {os.path.relpath(file, self.folder) for file in project.includes(sources).files}
+
+    def run(self, case: Case) -> Trial:
+        """Raises InputError if the case does not suit the OpDef."""
+        values = case.values()
+        trial = Trial(", ".join(f"{name}={describe(value)}".lstrip("=") for name, value in values))
+        arguments = match_arguments(self.definition, values, case, [])
+        session = _Witness(self._options, quiet=True)
+        session.heard = []
+        try:
+            with using(session):
+                results = self._operator(**arguments, out=self._outputs_if_needed(arguments))
+        except _core.DiagnosticError as error:
+            trial.failure = render(error.args[0])
+            return trial
+
+        by_output = zip(
+            self.definition.outputs, [results] if len(self.definition.outputs) == 1 else results, strict=True
+        )
+        given = [(parameter, arguments.get(parameter.name)) for parameter in self.definition.inputs]
+        trial.tensors = [named for parameter, value in (*by_output, *given) for named in flatten(parameter.name, value)]
+        trial.us = session.kernel_us()
+        trial.hazards = {_identity(found): render(found) for found in session.heard}
+        faults = (found for found in session.heard if found.severity == "error" or found.code == "unwritten-output")
+        trial.is_clean = trial.us > 0 and all(map(is_silenced, faults))
+        for launch in session.costliest():
+            trial.launch = summary_of(session)["launches"][0]
+            trial.lines_run = {(site.loc.file, site.loc.line) for site in launch.profile.sites}
+        return trial
+
+    def _outputs_if_needed(self, arguments: dict[str, Any]) -> Any:
+        """An operator that cannot infer its outputs gets them like its first input; a wrong guess does not run cleanly."""
+        try:
+            with torch._C.DisableTorchFunction():
+                self._operator._bind((), arguments, None)
+        except NotInferredError:
+            first = next((arguments.get(parameter.name) for parameter in self.definition.inputs), None)
+            likes = first if isinstance(first, list) else [first]
+            if not likes or not isinstance(likes[0], torch.Tensor):
+                raise
+            own = dtypes.type_of(likes[0].dtype)
+            signature = next((i for i, it in enumerate(self.definition.inputs[0].choices) if own in it.types), 0)
+            outputs = []
+            for parameter in self.definition.outputs:
+                types = parameter.choices[signature].types
+                dtype = dtypes.dtype_of(own if own in types else types[0])
+                blanks = [torch.empty(like.shape, dtype=dtype, device="meta") for like in likes]
+                outputs.append(blanks if parameter.kind == "list" else blanks[0])
+            return outputs[0] if len(outputs) == 1 else outputs
+        return None
+
+
+def _identity(found: _core.Diagnostic) -> str:
+    """An error is known by the text of its lines, and a warning by its code alone."""
+    labels = found.labels if found.severity == "error" else []
+    lines = sorted("".join(linecache.getline(label.loc.file, label.loc.line).split()) for label in labels)
+    return " ".join([found.severity, found.code, *lines])
