@@ -75,7 +75,8 @@ class Kernel:
         if not self._registers_struct:
             before += "".join(glue.structs(definition, variant))
         if variant.struct:
-            before += f"#undef GET_TILING_DATA\n#define GET_TILING_DATA(...) GET_TILING_DATA_WITH_STRUCT({variant.struct}, __VA_ARGS__)\n"
+            before += "#undef GET_TILING_DATA\n"
+            before += f"#define GET_TILING_DATA(...) GET_TILING_DATA_WITH_STRUCT({variant.struct}, __VA_ARGS__)\n"
         unit = dataclasses.replace(
             self._unit,
             defines={**glue.macros(definition, variant), **self._unit.defines},

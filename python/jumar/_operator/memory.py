@@ -41,7 +41,7 @@ def _zeros(name: str, shape: tuple[int, ...], dtype: torch.dtype) -> torch.Tenso
 
 
 def descriptor_of(group: Group) -> list[int]:
-    """The offset of the addresses; for each tensor its rank, with the count above it, and its extents; the addresses."""
+    """The offset of the addresses; each tensor's rank, with the count above it, and its extents; the addresses."""
     words = []
     for tensor in group:
         words += [len(group) << 32 | tensor.dim(), *(tensor.shape or [0xFFFFFFFF])]
