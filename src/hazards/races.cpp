@@ -90,6 +90,8 @@ void RaceChecker::execute(const CoreView& core, const Execution& execution) {
   });
   for_each_span([&](const Span& span, Mem mem, bool writes) {
     if (mem == Mem::GM) return gm_.record(core, execution, touch_of(span), record.order);
+    // The scalar unit has its value before it issues anything more, and hand-written kernels count on that.
+    if (pipe == Pipe::S && !writes && launch_.program.language() == Language::AscendC) return;
     Uses& uses = (writes ? record.writes : record.reads)[static_cast<int>(mem)];
     uses.pipes.insert(pipe);
     uses.newest[static_cast<int>(pipe)] = time;

@@ -47,6 +47,7 @@ def whole(*shape, dtype=torch.float32, limit=9):
         ("MulAddRelu", lambda x, y: (x * x + y).relu()),
         ("named scalar type", lambda x, y: 2 * x),
         ("pointer", lambda x, y: x + 1),
+        ("scalar read", lambda x, y: x[1].repeat(200)),
         ("operator", lambda x, y: x * y),
         ("limit", lambda x, y: torch.full_like(x, torch.finfo(x.dtype).min)),
         ("counter", lambda x, y: x + y[:8].repeat(25)),
@@ -193,6 +194,7 @@ def test_the_kernel_is_sound_without_a_fault(commit):
 FAULTS = [
     ("early-use", "race", "error", "MTE2"),
     ("no-barrier", "race", "error", "an earlier V instruction"),
+    ("scalar-write", "race", "error", "while S may still be writing"),
     ("two-fills", "race", "error", "V writes"),
     ("same-output", "race", "warning", "block 1"),
     ("no-set", "deadlock", "error", "MTE3"),

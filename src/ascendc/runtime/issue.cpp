@@ -58,12 +58,8 @@ void clear_register(Run& run, Operand place, Site site) {
 void as_the_vendor_does(Run& run, Instruction& instruction) {
   auto& fields = instruction.fields;
   // The hardware guards the sum register: production operators read it with no flag, and with auto-sync off.
-  if ((instruction.op == Op::GetValue || instruction.op == Op::WholeReduceSum) &&
-      instruction.operands[0].mem == Mem::VR) {
-    const bool reads = instruction.op == Op::GetValue;
-    if (std::exchange(run.has_read_result, reads) != reads) {
-      run.buffers.hand_over(instruction.site, reads ? Route{Pipe::V, Pipe::S} : Route{Pipe::S, Pipe::V});
-    }
+  if (instruction.op == Op::GetValue && instruction.operands[0].mem == Mem::VR) {
+    run.buffers.hand_over(instruction.site, {Pipe::V, Pipe::S});
   }
   switch (instruction.op) {
     case Op::Compare:

@@ -63,7 +63,6 @@ class Run {
   std::optional<Instruction> latest_extreme;  ///< WholeReduceMax or WholeReduceMin.
   bool has_compared = false;                  ///< Into the compare register.
   std::optional<int64_t> latest_fill;         ///< The lanes' bits with which GM was last filled.
-  bool has_read_result = false;               ///< From the sum register, since it was last written.
   std::optional<Site> bad_division;           ///< Set by the signal handler, and reported at the next call.
   const void* last_seen = nullptr;            ///< The return address of its latest call or basic block.
 

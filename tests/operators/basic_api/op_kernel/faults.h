@@ -30,6 +30,7 @@ __aicore__ inline void Commit(const Request& request, GM_ADDR x, GM_ADDR z) {
   PipeBarrier<PIPE_V>();
   WHEN("junk") Add(result, result, work, 64);
 
+  WHEN("scalar-write") work.SetValue(0, 1.0f), Abs(work, work, 1);  // scalar-write
   WHEN("past-buffer") Duplicate(work[64], 0.0f, 72);  // past-buffer
   WHEN("misaligned") Abs(work[1], tile, 8);  // misaligned
   WHEN("overlap") Duplicate(work, 1.0f, 72), PipeBarrier<PIPE_V>(), Abs(work[8], work, 64);  // overlap

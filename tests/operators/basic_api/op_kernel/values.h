@@ -49,6 +49,7 @@ __aicore__ inline void Compute(const Request& request, const LocalTensor<uint8_t
     void (*const call)(const LocalTensor<float>&, const LocalTensor<float>&, const float&, const int32_t&) = Adds;
     call(f.z, f.x, 1.0f, n);
   }
+  WHEN("scalar read") Duplicate(f.x, f.x.GetValue(1), n), PipeBarrier<PIPE_V>(), Adds(f.z, f.x, 0.0f, n);
   WHEN("operator") f.z.SetSize(n), f.z = f.x * f.y;
   WHEN("limit") NumericLimits<float>::Lowest(f.z, n);
 
