@@ -15,6 +15,8 @@ namespace {
 
 /// How many trips are in flight in a loop that does not say.
 constexpr int kUsualDepth = 2;
+/// Accesses to one tensor are compared in pairs. More than this in a loop are taken to conflict.
+constexpr size_t kMostUses = 48;
 
 void for_each_stmt_in(const Stmt& stmt, const std::function<void(const Stmt&)>& action) {
   action(stmt);
@@ -28,14 +30,38 @@ std::map<BufferId, int> count_references(const Kernel& kernel, const Code& code)
   return counts;
 }
 
+/// An access to GM, and the statements and blocks around it within a loop's body.
+struct Use {
+  using Path = std::vector<std::pair<const Stmt*, const Block*>>;
+  const Stmt* stmt;
+  GlobalAccess access;
+  Path path;
+  size_t item;  ///< Which statement of the body holds it.
+};
+using Uses = std::map<BufferId, std::vector<Use>>;
+
+Uses uses_in(const Kernel& kernel, const Block& body) {
+  Uses uses;
+  Use::Path path;
+  const std::function<void(const Stmt&, size_t)> gather = [&](const Stmt& stmt, size_t item) {
+    for (const GlobalAccess& access : global_accesses(kernel, stmt))
+      uses[access.root].push_back({&stmt, access, path, item});
+    for (const Block* inner : blocks_of(stmt)) {
+      path.emplace_back(&stmt, inner);
+      for (const Stmt& part : *inner) gather(part, item);
+      path.pop_back();
+    }
+  };
+  for (size_t item = 0; item < body.size(); ++item) gather(body[item], item);
+  return uses;
+}
+
 /// Whether each trip of a loop reads of a workspace only what that trip wrote, or what none does. That is so if all
 /// trips write the same elements, and before they read them.
 class FreshnessCheck {
  public:
-  FreshnessCheck(const Kernel& kernel, const GlobalOverlap& overlap, const For& loop, BufferId workspace)
-      : kernel_(kernel), overlap_(overlap), loop_(loop), workspace_(workspace) {
-    gather(loop.body, {});
-  }
+  FreshnessCheck(const Kernel& kernel, const GlobalOverlap& overlap, const For& loop, const std::vector<Use>& uses)
+      : kernel_(kernel), overlap_(overlap), loop_(loop), workspace_(uses[0].access.root), uses_(uses) {}
 
   bool holds() const {
     for (auto write = uses_.begin(); write != uses_.end(); ++write) {
@@ -52,26 +78,6 @@ class FreshnessCheck {
   }
 
  private:
-  using Path = std::vector<std::pair<const Stmt*, const Block*>>;
-  struct Use {
-    const Stmt* stmt;
-    GlobalAccess access;
-    Path path;
-  };
-
-  void gather(const Block& block, Path path) {
-    for (const Stmt& stmt : block) {
-      for (GlobalAccess& access : global_accesses(kernel_, stmt)) {
-        if (access.root == workspace_) uses_.push_back({&stmt, std::move(access), path});
-      }
-      for (const Block* inner : blocks_of(stmt)) {
-        path.emplace_back(&stmt, inner);
-        gather(*inner, path);
-        path.pop_back();
-      }
-    }
-  }
-
   static bool share_a_loop(const Use& a, const Use& b) {
     return std::any_of(a.path.begin(), std::ranges::mismatch(a.path, b.path).in1,
                        [](const auto& step) { return step.first->template as<For>() != nullptr; });
@@ -108,10 +114,10 @@ class FreshnessCheck {
   const GlobalOverlap& overlap_;
   const For& loop_;
   const BufferId workspace_;
-  std::vector<Use> uses_;
+  const std::vector<Use>& uses_;
 };
 
-/// What is known of the kernel as a whole.
+/// What is known of the kernel as a whole. Cutting a loop into stages leaves it true of the loops still to be cut.
 struct Survey {
   const Kernel& kernel;
   const GlobalOverlap overlap{kernel};
@@ -124,10 +130,17 @@ struct Survey {
 class StageGraph {
  public:
   /// `versioned` are the workspaces of which each trip will have its own.
-  StageGraph(const Survey& survey, const For& loop, const std::set<BufferId>& versioned)
-      : survey_(survey), kernel_(survey.kernel), loop_(loop), size_(loop.body.size()), is_pure_(size_), after_(size_) {
+  StageGraph(const Survey& survey, const For& loop, const Uses& uses, const std::set<BufferId>& versioned)
+      : survey_(survey),
+        kernel_(survey.kernel),
+        loop_(loop),
+        size_(loop.body.size()),
+        is_pure_(size_),
+        after_(size_),
+        per_trip_of_(size_) {
     add_local_dependences();
-    add_global_dependences(versioned);
+    for (const auto& [tensor, of_tensor] : uses) add_global_dependences(of_tensor, versioned.contains(tensor));
+    find_answers();
   }
 
   std::vector<int> stages() {
@@ -149,6 +162,9 @@ class StageGraph {
     const int last = std::ranges::max(stage);
     for (size_t i = 0; i < size_; ++i) stage[i] = waits[i] || is_pure_[i] ? stage[i] : last;
     settle([&](size_t from, size_t to, int gap) { stage[from] = std::min(stage[from], stage[to] - gap); });
+    for (size_t i = size_; i-- > 0;) {
+      if (std::ranges::count(receivers_, i) == 0 && !is_pure_[i]) sink_if_no_dearer(i, stage);
+    }
     return stage;
   }
 
@@ -165,6 +181,29 @@ class StageGraph {
       reached[next] = true;
     }
     return reached;
+  }
+
+  /// A value that passes to a later stage needs versions. So a statement that makes a large one from a small one, as a
+  /// broadcast does, goes with the statements that use it.
+  void sink_if_no_dearer(size_t index, std::vector<int>& stage) const {
+    const auto bytes_passed = [&] {
+      int64_t bytes = 0;
+      for (const BufferId buffer : per_trip_of_[index]) {
+        const Users& users = per_trip_.at(buffer);
+        const auto [first, last] =
+            std::ranges::minmax_element(users, {}, [&](const auto& user) { return stage[user.first]; });
+        bytes += kernel_.storage_bytes(buffer) * (stage[last->first] - stage[first->first]);
+      }
+      return bytes;
+    };
+    int latest = INT32_MAX;
+    for (const size_t to : after_[index]) {
+      if (to != index) latest = std::min(latest, stage[to] - (answers_.contains({index, to}) ? 1 : 0));
+    }
+    if (latest == INT32_MAX || latest <= stage[index]) return;
+    const int64_t before = bytes_passed();
+    const int old = std::exchange(stage[index], latest);
+    if (bytes_passed() > before) stage[index] = old;
   }
 
   /// Puts all in one stage.
@@ -228,39 +267,48 @@ class StageGraph {
       const bool is_per_trip =
           kernel_[buffer].role != BufferRole::Local && inside.at(buffer) == survey_.references.at(buffer);
       is_per_trip ? keep_order(users) : tie(users);
+      if (!is_per_trip) continue;
+      per_trip_[buffer] = users;
+      for (const auto& user : users) per_trip_of_[user.first].push_back(buffer);
     }
     for (const auto& entry : variables) tie(entry.second);
     for (const auto& entry : pinned) tie(entry.second);
     tie(printers);
   }
 
-  void add_global_dependences(const std::set<BufferId>& versioned) {
-    std::map<BufferId, std::vector<std::pair<size_t, GlobalAccess>>> earlier;
-    for (size_t i = 0; i < size_; ++i) {
-      for_each_stmt_in(loop_.body[i], [&](const Stmt& stmt) {
-        for (const GlobalAccess& access : global_accesses(kernel_, stmt)) {
-          for (const auto& [j, old] : earlier[access.root]) {
-            if (j == i) continue;
-            if (survey_.overlap.in_one_run(old, access, loop_.body)) add_flow(j, i, old.is_write && !access.is_write);
-            for (int trips = 1; trips <= kMaxTotalLag && !versioned.contains(access.root); ++trips) {
-              if (survey_.overlap.across_trips(access, old, loop_, trips)) after_[i].insert(j);
-              if (survey_.overlap.across_trips(old, access, loop_, trips)) after_[j].insert(i);
-            }
+  void add_global_dependences(const std::vector<Use>& uses, bool is_versioned) {
+    Users users;
+    for (const Use& use : uses) users[use.item] |= use.access.is_write;
+    if (uses.size() > kMostUses) return tie(users);
+    for (auto later = uses.begin(); later != uses.end(); ++later) {
+      for (auto earlier = uses.begin(); earlier->item < later->item; ++earlier) {
+        const auto meet = [&](const Use& first, const Use& second) {
+          for (int trips = 1; trips <= kMaxTotalLag && !is_versioned && !after_[first.item].contains(second.item);
+               ++trips) {
+            if (survey_.overlap.across_trips(first.access, second.access, loop_, trips))
+              after_[first.item].insert(second.item);
           }
-          earlier[access.root].emplace_back(i, access);
+        };
+        if (survey_.overlap.in_one_run(earlier->access, later->access, loop_.body)) {
+          after_[earlier->item].insert(later->item);
+          if (earlier->access.is_write && !later->access.is_write) flows_.emplace(later->item, earlier->item);
         }
-      });
+        meet(*earlier, *later);
+        meet(*later, *earlier);
+      }
     }
   }
 
-  void add_flow(size_t from, size_t to, bool passes_data) {
-    after_[from].insert(to);
-    const auto* sender = loop_.body[from].as<OnCore>();
-    const auto* receiver = loop_.body[to].as<OnCore>();
-    if (!passes_data || sender == nullptr || receiver == nullptr || sender->core == receiver->core) return;
-    if (!leader_) leader_ = sender->core;
-    if (receiver->core == leader_) answers_.emplace(from, to);
-    receivers_.push_back(to);
+  void find_answers() {
+    std::optional<CoreKind> leader;
+    for (const auto& [to, from] : flows_) {
+      const auto* sender = loop_.body[from].as<OnCore>();
+      const auto* receiver = loop_.body[to].as<OnCore>();
+      if (sender == nullptr || receiver == nullptr || sender->core == receiver->core) continue;
+      if (!leader) leader = sender->core;
+      if (receiver->core == leader) answers_.emplace(from, to);
+      receivers_.push_back(to);
+    }
   }
 
   const Survey& survey_;
@@ -269,7 +317,9 @@ class StageGraph {
   const size_t size_;
   std::vector<bool> is_pure_;
   std::vector<std::set<size_t>> after_;  ///< For each statement, those that cannot be in an earlier stage.
-  std::optional<CoreKind> leader_;
+  std::map<BufferId, Users> per_trip_;
+  std::vector<std::vector<BufferId>> per_trip_of_;  ///< By statement.
+  std::set<std::pair<size_t, size_t>> flows_;       ///< A statement that reads GM, and one that wrote it.
   std::vector<size_t> receivers_;
   std::set<std::pair<size_t, size_t>> answers_;
 };
@@ -325,12 +375,11 @@ class Pipeliner {
   }
 
   std::set<BufferId> fresh_workspaces(const For& loop) const {
-    const Survey survey{kernel_};
     std::set<BufferId> fresh;
-    for (const auto& [buffer, count] : count_references(kernel_, loop.body)) {
-      if (survey.shared.contains(buffer) && kernel_[buffer].role == BufferRole::Workspace &&
-          !versioned_.contains(buffer) && count == survey.references.at(buffer) &&
-          FreshnessCheck(kernel_, survey.overlap, loop, buffer).holds()) {
+    for (const auto& [buffer, uses] : uses_in(kernel_, loop.body)) {
+      if (survey_.shared.contains(buffer) && kernel_[buffer].role == BufferRole::Workspace &&
+          !versioned_.contains(buffer) && std::ssize(uses) == survey_.references.at(buffer) &&
+          uses.size() <= kMostUses && FreshnessCheck(kernel_, survey_.overlap, loop, uses).holds()) {
         fresh.insert(buffer);
       }
     }
@@ -338,26 +387,25 @@ class Pipeliner {
   }
 
   void pipeline(For& loop) {
-    const int64_t trips = most_trips(Bounds(kernel_), loop);
+    const int64_t trips = most_trips(survey_.overlap.bounds(), loop);
     if (trips < 2) return;
     const std::set<BufferId> fresh = fresh_workspaces(loop);
     const int wanted = loop.stages > 0 ? loop.stages : kUsualDepth;
     const auto depth = static_cast<int>(std::min<int64_t>({wanted, trips, kMaxTotalLag + 1}));
 
     Block guarded = std::exchange(loop.body, without_shared_guards(kernel_, loop.body));
-    const std::vector<int> stages = StageGraph({kernel_}, loop, fresh).stages();
+    const Uses uses = uses_in(kernel_, loop.body);
+    const std::vector<int> stages = StageGraph(survey_, loop, uses, fresh).stages();
     const int last = std::ranges::max(stages);
     const int lag = last == 0 ? 0 : std::min({depth - 1, options_.max_lag, kMaxTotalLag / last});
     for (const BufferId workspace : fresh) {
       std::set<int> users;
-      for (size_t i = 0; i < stages.size(); ++i) {
-        if (touches(kernel_, loop.body[i], workspace)) users.insert(stages[i]);
-      }
+      for (const Use& use : uses.at(workspace)) users.insert(stages[use.item]);
       // With a version for each trip in flight, the flags that pass data on also tell that the oldest is free.
       versioned_[workspace] = lag == 0 ? depth : std::max(*users.rbegin() - *users.begin(), 1) * lag + 1;
     }
     loop.body = lag == 0 ? std::move(guarded) : in_stages(std::move(loop.body), stages, lag);
-    for (const BufferId workspace : fresh) add_versions(loop, workspace, versioned_[workspace]);
+    if (!fresh.empty()) add_versions(loop, fresh);
   }
 
   static Block in_stages(Block body, const std::vector<int>& stages, int lag) {
@@ -372,13 +420,13 @@ class Pipeliner {
     return out;
   }
 
-  void add_versions(For& loop, BufferId workspace, int versions) {
-    kernel_[workspace].shape.insert(kernel_[workspace].shape.begin(), versions);
-    const Expr version = cast(DType::I32, kernel_.read(loop.var) - loop.begin) % versions;
+  void add_versions(For& loop, const std::set<BufferId>& workspaces) {
+    for (const BufferId id : workspaces) kernel_[id].shape.insert(kernel_[id].shape.begin(), versioned_[id]);
+    const Expr trip = cast(DType::I32, kernel_.read(loop.var) - loop.begin);
     for_each_stmt(loop.body, [&](Stmt& stmt) {
       redirect(stmt, [&](Region& region) {
-        if (region.buffer != workspace) return;
-        region.origin.insert(region.origin.begin(), version);
+        if (!workspaces.contains(region.buffer)) return;
+        region.origin.insert(region.origin.begin(), trip % versioned_[region.buffer]);
         region.extents.insert(region.extents.begin(), Expr());
       });
     });
@@ -386,6 +434,7 @@ class Pipeliner {
 
   Kernel& kernel_;
   const Options& options_;
+  const Survey survey_{kernel_};
   std::map<BufferId, int> versioned_;
 };
 

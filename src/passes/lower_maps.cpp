@@ -107,6 +107,11 @@ class MapLowering {
       // The same walk from another start: harmless if it is the very same elements or none of them.
       const Range walk = w_.bounds.range(w_.bounds.simplify(written_at - target->offset));
       const Linear apart = linearize_index(source->offset - target->offset);
+      if (apart.terms.empty() && map.axes.size() == 2 && target->strides[0] > 0 && target->strides[1] == 1) {
+        // Other columns of the same rows, as when one half of each is folded onto the other.
+        const int64_t column = std::abs(apart.constant) % target->strides[0];
+        if (std::min(column, target->strides[0] - column) >= w_.limit(map.axes[1].extent)) return false;
+      }
       int64_t step = apart.constant;
       for (const Linear::Term& term : apart.terms) step = std::gcd(step, term.factor);
       return step != 0 && std::abs(step) <= walk.max - walk.min;

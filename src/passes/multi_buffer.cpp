@@ -57,6 +57,8 @@ struct Ring {
 using Pool = std::vector<Ring>;
 
 constexpr Pipes kComputing = {Pipe::S, Pipe::V};
+/// Up to this size, a transfer takes less time than its latency.
+constexpr int64_t kSmallBytes = 8192;
 
 class LifeScanner {
  public:
@@ -191,6 +193,10 @@ class MultiBufferer {
     }
     const bool is_pipelined = innermost != nullptr && innermost->kind == LoopKind::Pipelined;
     if (!is_pipelined && kernel_.switches.contains(Switch::SingleBuffer)) return 1;
+    // A row that only passes through, as in a gather, spends its time waiting for GM to answer.
+    const bool is_relayed =
+        life.pipes == Pipes{Pipe::MTE2, Pipe::MTE3} && kernel_.storage_bytes(life.buffer) <= kSmallBytes;
+    if (is_relayed && (!is_pipelined || innermost->stages == 0)) return options_.max_versions;
     // One for each pipe that works on it.
     const int usual = std::max(static_cast<int>((life.pipes - Pipes{Pipe::S}).size()), 2);
     // Where stages lag, their number says how far the cores may drift apart, and nothing about pipes.

@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "passes/analysis/coverage.h"
+#include "passes/analysis/global_accesses.h"
+#include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
 #include "passes/passes.h"
 
@@ -90,10 +92,60 @@ void rename(Kernel& kernel, Stmt& stmt, BufferId from, BufferId to) {
   }
 }
 
+/// Whether a reference picks one slice of the first axis by a constant, and stays within it.
+bool keeps_to_one_slice(const Kernel& kernel, const Bounds& bounds, const Stmt& stmt, const Reference& r) {
+  const Buffer& buffer = kernel[r.buffer];
+  if (buffer.view_of || stmt.as<Instr>() != nullptr || !r.indices[0].as_int()) return false;
+  const auto is_within = [&](const Region& region) {
+    for (size_t axis = 0; axis < region.origin.size(); ++axis) {
+      const bool has_extent = axis < region.extents.size() && region.extents[axis].defined();
+      const Range origin = bounds.range(region.origin[axis]);
+      const int64_t extent = has_extent ? bounds.range(region.extents[axis]).max : 1;
+      if (origin.min < 0 || origin.max > *buffer.shape[axis].as_int() - extent || (axis == 0 && extent > 1))
+        return false;
+    }
+    return true;
+  };
+  const auto* tile = stmt.as<Tile>();
+  if (tile == nullptr || r.by_load) return is_within({r.buffer, r.indices});
+  return tile->kind <= TileKind::Gemm &&
+         std::ranges::all_of(tile->regions, [&](const Region& it) { return it.buffer != r.buffer || is_within(it); });
+}
+
+/// Makes two buffers of one that a script only ever uses as `x[0]` and `x[1]`, since those are each written whole.
+void separate_slices(Kernel& kernel, const Bounds& bounds) {
+  constexpr int64_t kMostSlices = 8;
+  std::map<BufferId, bool> separable;
+  for_each_reference_in(kernel.body, [&](const Stmt& stmt, const Reference& r) {
+    const BufferId root = kernel.root(r.buffer);
+    const Buffer& buffer = kernel[root];
+    if (buffer.role != BufferRole::Local || buffer.address || buffer.shape.size() < 3) return;
+    separable.try_emplace(root, true).first->second &= keeps_to_one_slice(kernel, bounds, stmt, r);
+  });
+  std::map<BufferId, std::vector<BufferId>> slices;
+  for (const auto& [root, is_separable] : separable) {
+    Buffer slice = kernel[root];
+    const int64_t count = *std::exchange(slice.shape[0], 1).as_int();
+    const bool is_aligned = slice.mem != Mem::UB || element_count(slice) * size_of(slice.dtype) % kBlockBytes == 0;
+    if (!is_separable || !is_aligned || count < 2 || count > kMostSlices) continue;
+    for (int64_t i = 0; i < count; ++i) slices[root].push_back(kernel.add(slice));
+  }
+  if (slices.empty()) return;
+  for_each_stmt(kernel.body, [&](Stmt& stmt) {
+    redirect(stmt, [&](Region& region) {
+      if (const auto found = slices.find(region.buffer); found != slices.end())
+        region.buffer = found->second[*std::exchange(region.origin[0], 0).as_int()];
+    });
+  });
+}
+
 }  // namespace
 
 void pool_buffers(Kernel& kernel, Context& context) {
   if (!kernel.switches.contains(Switch::AutoSync) || context.options.max_versions < 2) return;
+  const Bounds bounds(kernel);
+  // A buffer that stays whole ties all its users to one stage.
+  if (!shared_buffers(kernel).empty()) separate_slices(kernel, bounds);
   std::map<BufferId, std::vector<Stmt*>> users;
   for (Stmt& stmt : kernel.body) {
     for_each_reference_in(stmt, [&](const Stmt&, const Reference& r) {
@@ -103,7 +155,6 @@ void pool_buffers(Kernel& kernel, Context& context) {
     });
   }
 
-  const Bounds bounds(kernel);
   int pools = 0;
   for (const auto& [root, statements] : users) {
     const Coverage coverage(kernel, bounds, root,

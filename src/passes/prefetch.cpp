@@ -33,9 +33,14 @@ class LoopPrefetcher {
     unsettled_ = meets_other_cores ? ever_written : written_in(kernel, loop.body);
   }
 
+  /// Whether it has loads, and other work too. The loops around such a loop have nothing to gain.
+  bool works_on_loads() const {
+    return !loaded_.empty() && !std::ranges::all_of(loop_.body, [&](const Stmt& stmt) { return only_fills(stmt); });
+  }
+
   void run(double queue_depth) {
     // Each instruction comes with about one flag or barrier.
-    if (loaded_.empty() || 2 * issued_by(loop_.body, queue_depth) < queue_depth || !choose(loop_.body)) return;
+    if (2 * issued_by(loop_.body, queue_depth) < queue_depth || !choose(loop_.body)) return;
     symbolic_.enter_loop(&loop_);
     if (!are_independent(accesses_in(loop_.body, false))) return;
 
@@ -97,7 +102,8 @@ class LoopPrefetcher {
   bool only_fills(const Stmt& stmt) const {
     if (!is_known_early(stmt)) return false;
     if (const auto* instr = stmt.as<Instr>()) {
-      bool fills = !instr->operands.empty();
+      const bool orders_loads = instr->op == Op::PipeBarrier && instr->choice<Pipe>(barrier::kPipe) == Pipe::MTE2;
+      bool fills = orders_loads || !instr->operands.empty();
       for_each_reference(stmt, [&](const Reference& r) {
         const BufferId root = kernel_.root(r.buffer);
         // A pinned buffer may have another name for its bytes.
@@ -223,20 +229,21 @@ void prefetch(Kernel& kernel, Context& context) {
   if (!kernel.switches.contains(Switch::AutoSync) || context.options.max_lag == 0) return;
   const Bounds bounds(kernel);
   const std::set<BufferId> ever_written = written_in(kernel, kernel.body);
-  // Returns whether a loop in the block has stages, which leaves the loops around it nothing to gain.
+  // Returns whether the loops around the block are to be left alone.
   const std::function<bool(Block&)> visit_loops = [&](Block& block) {
-    bool has_stages = false;
+    bool found = false;
     for (Stmt& stmt : block) {
       bool inside = stmt.as<Lagged>() != nullptr;
       for (Block* inner : blocks_of(stmt)) inside |= visit_loops(*inner);
       auto* loop = stmt.as<For>();
       if (!inside && loop != nullptr && may_be_staged(kernel, *loop) && most_trips(bounds, *loop) > 1) {
-        LoopPrefetcher(kernel, bounds, ever_written, *loop).run(context.options.chip->timing->queue_depth);
-        inside = loop->body.back().as<Lagged>() != nullptr;
+        LoopPrefetcher prefetcher(kernel, bounds, ever_written, *loop);
+        inside = prefetcher.works_on_loads();
+        if (inside) prefetcher.run(context.options.chip->timing->queue_depth);
       }
-      has_stages |= inside;
+      found |= inside;
     }
-    return has_stages;
+    return found;
   };
   if (visit_loops(kernel.body)) remove_dead_code(kernel.body);
 }

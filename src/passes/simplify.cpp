@@ -17,14 +17,18 @@ std::optional<VarId> bound_by(const Stmt& stmt) {
   return std::nullopt;
 }
 
-/// Whether a statement has an effect, or sets a variable in `needed`. If so, adds the variables that it reads.
-bool matters(const Stmt& stmt, std::unordered_set<VarId>& needed) {
-  const std::vector<const Block*> inner = blocks_of(stmt);
+/// Whether a statement has an effect, or sets a variable in `needed`, leaving aside the statements inside it.
+bool matters_by_itself(const Stmt& stmt, const std::unordered_set<VarId>& needed) {
   const std::optional<VarId> var = bound_by(stmt);
   const auto* loop = stmt.as<While>();
   const bool polls = loop != nullptr && loop->body.empty();
-  bool result = var ? needed.contains(*var) : inner.empty() || polls;
-  for (const Block* body : inner) {
+  return var ? needed.contains(*var) : polls || blocks_of(stmt).empty();
+}
+
+/// Whether it or any statement inside it matters. If so, adds the variables that it reads.
+bool matters(const Stmt& stmt, std::unordered_set<VarId>& needed) {
+  bool result = matters_by_itself(stmt, needed);
+  for (const Block* body : blocks_of(stmt)) {
     for (auto child = body->rbegin(); child != body->rend(); ++child) result |= matters(*child, needed);
   }
   if (!result) return false;
@@ -36,6 +40,19 @@ bool matters(const Stmt& stmt, std::unordered_set<VarId>& needed) {
   return true;
 }
 
+void sweep(Block& block, const std::unordered_set<VarId>& needed) {
+  Block kept;
+  for (Stmt& stmt : block) {
+    bool stays = matters_by_itself(stmt, needed);
+    for (Block* inner : blocks_of(stmt)) {
+      sweep(*inner, needed);
+      stays |= !inner->empty();
+    }
+    if (stays) kept.push_back(std::move(stmt));
+  }
+  block = std::move(kept);
+}
+
 }  // namespace
 
 void remove_dead_code(Block& block) {
@@ -44,13 +61,7 @@ void remove_dead_code(Block& block) {
     known = needed.size();
     for (auto stmt = block.rbegin(); stmt != block.rend(); ++stmt) matters(*stmt, needed);
   }
-  const std::function<void(Block&)> sweep = [&](Block& body) {
-    std::erase_if(body, [&](const Stmt& stmt) { return !matters(stmt, needed); });
-    for (Stmt& stmt : body) {
-      for (Block* inner : blocks_of(stmt)) sweep(*inner);
-    }
-  };
-  sweep(block);
+  sweep(block, needed);
 }
 
 void simplify(Kernel& kernel, Context& context) {

@@ -20,6 +20,15 @@ constexpr CoreKind other(CoreKind core) { return core == CoreKind::Cube ? CoreKi
 constexpr int kFarthest = kMaxTotalLag + 1;
 static_assert(2 * kFarthest <= kCrossCoreCounterMax);
 
+/// More signals than this are unlikely to find ids, and looking for them takes more than linear time.
+constexpr size_t kMostSignals = 48;
+
+enum class Mode : uint8_t {
+  ByRegion,
+  /// All accesses are taken to conflict, so the two kinds of core take turns and need just one id for each pipe.
+  InTurns,
+};
+
 /// A set after one statement of a block, and a wait before another.
 struct Signal {
   CoreKind from;
@@ -32,6 +41,7 @@ struct Signal {
   std::pair<int, int> lags;     ///< Of the set and of the wait.
   std::pair<int, int> between;  ///< The stretch of the text in which it may be set and not yet waited for.
   SourceLoc loc;
+  int64_t most_waiting = 1;  ///< How high it can take its counter.
   int id = -1;
 };
 
@@ -42,7 +52,6 @@ struct Event {
   CoreKind core;
   GlobalAccess access;
   std::optional<size_t> signal;  ///< A set is the write.
-  int64_t burst = 1;             ///< Of a set: how many the statement around it may leave waiting at one time.
   SignalIds followed_by;         ///< Within that statement, these are certainly set after it, and waited for.
   SignalIds preceded_by;         ///< These are certainly set, and waited for before it.
 };
@@ -59,10 +68,11 @@ struct Item {
 class BlockSynchroniser {
  public:
   /// `around` is the statement that the block belongs to.
-  BlockSynchroniser(const Kernel& kernel, const GlobalOverlap& overlap, std::vector<Signal>& signals,
+  BlockSynchroniser(const Kernel& kernel, const GlobalOverlap& overlap, Mode mode, std::vector<Signal>& signals,
                     const Block& block, const Stmt* around, std::vector<Item> items)
       : kernel_(kernel),
         overlap_(overlap),
+        in_turns_(mode == Mode::InTurns),
         signals_(signals),
         first_signal_(signals.size()),
         block_(block),
@@ -74,12 +84,16 @@ class BlockSynchroniser {
 
   /// Returns the block's events.
   std::vector<Event> run() {
-    for (int distance = 0; distance <= kFarthest && distance < trips_; ++distance) order_accesses(distance);
-    bound_counters();
+    for (int distance = 0; distance <= (in_turns_ ? 1 : kFarthest) && distance < trips_; ++distance)
+      order_accesses(distance);
+    if (!in_turns_ && !gives_up()) bound_counters();
     std::vector<Event> all;
+    if (gives_up()) return all;
+    std::set<std::pair<CoreKind, Pipe>> seen;
     for (size_t item = 0; item < items_.size(); ++item) {
       for (Event& event : items_[item].events) {
-        for (size_t id = first_signal_; id < signals_.size(); ++id) {
+        if (in_turns_ && (event.signal || !seen.emplace(event.core, event.access.pipe).second)) continue;
+        for (size_t id = first_signal_; id < signals_.size() && !in_turns_; ++id) {
           const Signal& signal = signals_[id];
           if (signal.distance > 0) continue;
           if (signal.from == event.core && item <= signal.set_after) event.followed_by.push_back(id);
@@ -96,6 +110,8 @@ class BlockSynchroniser {
     size_t item;
     size_t event;
   };
+  bool gives_up() const { return !in_turns_ && signals_.size() > kMostSignals; }
+  BufferId resource_at(Place place) { return in_turns_ ? BufferId{} : at(place).access.root; }
   Event& at(Place place) { return items_[place.item].events[place.event]; }
 
   std::vector<Place> places() const {
@@ -111,20 +127,24 @@ class BlockSynchroniser {
     const std::vector<Place> all = places();
     std::map<BufferId, std::vector<Place>> users;
     for (auto place = all.rbegin(); place != all.rend(); ++place) {
-      if (!at(*place).signal) users[at(*place).access.root].push_back(*place);
+      if (!at(*place).signal) users[resource_at(*place)].push_back(*place);
     }
-    for (size_t item = 0, next = 0; item < items_.size(); ++item) {
+    for (size_t item = 0, next = 0; item < items_.size() && !gives_up(); ++item) {
       std::vector<std::pair<Place, Place>> pairs;
       for (; next < all.size() && all[next].item == item; ++next) {
         if (at(all[next]).signal) continue;
-        for (const Place earlier : users[at(all[next]).access.root]) {
-          if (at(earlier).core != at(all[next]).core && (distance > 0 || earlier.item < item))
-            pairs.emplace_back(earlier, all[next]);
+        Pipes covered;
+        const std::vector<Place>& others = users[resource_at(all[next])];
+        const auto is_too_late = [&](Place other) { return distance == 0 && other.item >= item; };
+        for (auto earlier = std::ranges::partition_point(others, is_too_late); earlier != others.end(); ++earlier) {
+          if (at(*earlier).core == at(all[next]).core || covered.contains(at(*earlier).access.pipe)) continue;
+          pairs.emplace_back(*earlier, all[next]);
+          if (in_turns_) covered.insert(at(*earlier).access.pipe);
         }
       }
       std::ranges::stable_sort(pairs, std::greater(), [](const auto& pair) { return pair.first.item; });
       for (const auto& [earlier, later] : pairs) {
-        if (conflict(at(earlier).access, at(later).access, distance)) order(earlier, later, distance);
+        if (in_turns_ || conflict(at(earlier).access, at(later).access, distance)) order(earlier, later, distance);
       }
     }
   }
@@ -144,14 +164,14 @@ class BlockSynchroniser {
         if (at(place).signal == id) ends[at(place).access.is_write ? 1 : 0] = place;
       }
       if (!ends[0] || !ends[1]) continue;
-      const int64_t burst = at(*ends[1]).burst;
+      const int64_t burst = signals_[id].most_waiting;
       int64_t trips_ahead = trips_;
       if (burst * trips_ > kCrossCoreCounterMax) {
         const auto distance = static_cast<int>(std::max<int64_t>(kFarthest / burst, 1));
         order(*ends[0], *ends[1], distance);
         trips_ahead = distance + (id >= first_signal_ ? signals_[id].distance : 0);
       }
-      at(*ends[1]).burst = burst * trips_ahead;
+      signals_[id].most_waiting = burst * trips_ahead;
     }
   }
 
@@ -187,7 +207,7 @@ class BlockSynchroniser {
   }
 
   bool counts_trips() const {
-    return loop_ != nullptr && is_stable(kernel_, loop_->begin) && is_stable(kernel_, loop_->end);
+    return !in_turns_ && loop_ != nullptr && is_stable(kernel_, loop_->begin) && is_stable(kernel_, loop_->end);
   }
 
   void add_signal(Place cause, size_t waiter, int distance) {
@@ -206,6 +226,7 @@ class BlockSynchroniser {
 
   const Kernel& kernel_;
   const GlobalOverlap& overlap_;
+  const bool in_turns_;
   std::vector<Signal>& signals_;
   const size_t first_signal_;  ///< Those from here on are this block's own.
   const Block& block_;
@@ -217,8 +238,8 @@ class BlockSynchroniser {
 /// Finds the signals of a kernel, innermost blocks first.
 class SignalFinder {
  public:
-  SignalFinder(const Kernel& kernel, std::set<BufferId> shared)
-      : kernel_(kernel), overlap_(kernel), shared_(std::move(shared)) {}
+  SignalFinder(const Kernel& kernel, const std::set<BufferId>& shared, Mode mode)
+      : kernel_(kernel), overlap_(kernel), shared_(shared), mode_(mode) {}
 
   std::vector<Signal> run() {
     synchronise(kernel_.body, nullptr);
@@ -231,7 +252,7 @@ class SignalFinder {
     gather(block, 0, items);
     items.push_back({nullptr, items.empty() ? 0 : items.back().lag, {now_ + 1, now_ + 1}});
     ++now_;
-    return BlockSynchroniser(kernel_, overlap_, signals_, block, around, std::move(items)).run();
+    return BlockSynchroniser(kernel_, overlap_, mode_, signals_, block, around, std::move(items)).run();
   }
 
   void gather(const Block& block, int lag, std::vector<Item>& items) {
@@ -279,7 +300,8 @@ class SignalFinder {
 
   const Kernel& kernel_;
   const GlobalOverlap overlap_;
-  const std::set<BufferId> shared_;
+  const std::set<BufferId>& shared_;
+  const Mode mode_;
   std::vector<Signal> signals_;
   int now_ = 0;
 };
@@ -293,7 +315,9 @@ bool may_share_id(const Signal& a, const Signal& b) {
 }
 
 /// Each signal gets an id of its own while there are any. The two directions count apart, so they can share.
-void number(const Kernel& kernel, std::vector<Signal>& signals) {
+/// Returns the first that is left without one.
+const Signal* number(const Kernel& kernel, std::vector<Signal>& signals, Mode mode) {
+  if (mode == Mode::ByRegion && signals.size() > kMostSignals) return &signals.back();
   std::map<int, std::vector<const Signal*>> users;
   for (int id = 0; id < kFirstSyncAllId; ++id) users[id];
   const Bounds bounds(kernel);
@@ -310,23 +334,25 @@ void number(const Kernel& kernel, std::vector<Signal>& signals) {
       const auto is_rival = [&](const Signal* user) { return user->from == signal.from; };
       const auto forbids = [&](const Signal* user) { return is_rival(user) && !may_share_id(*user, signal); };
       const std::tuple load{int64_t{std::ranges::count_if(others, is_rival)}, others.size(), id};
-      if (std::ranges::none_of(others, forbids) && (!best || load < *best)) best = load;
+      int64_t count = signal.most_waiting;
+      for (const Signal* user : others) count += is_rival(user) ? user->most_waiting : 0;
+      const bool may_overflow = mode == Mode::ByRegion && std::get<0>(load) > 0 && count > kCrossCoreCounterMax;
+      if (!may_overflow && std::ranges::none_of(others, forbids) && (!best || load < *best)) best = load;
     }
-    if (!best) {
-      fail(Code::FlagLeak, signal.loc, "every cross-core flag is in use, and this statement needs one more",
-           "leave some of the ids 0 to 10 unused, or pass tiles between the cores in fewer tensors");
-    }
+    if (!best) return false;
     signal.id = std::get<2>(*best);
     users[signal.id].push_back(&signal);
+    return true;
   };
   // One for each pipe first, so that none is left without an id to share.
   std::set<std::pair<CoreKind, Pipe>> served;
   for (Signal& signal : signals) {
-    if (served.emplace(signal.from, signal.pipe).second) choose(signal);
+    if (served.emplace(signal.from, signal.pipe).second && !choose(signal)) return &signal;
   }
   for (Signal& signal : signals) {
-    if (signal.id < 0) choose(signal);
+    if (signal.id < 0 && !choose(signal)) return &signal;
   }
+  return nullptr;
 }
 
 class SignalWriter {
@@ -383,10 +409,20 @@ class SignalWriter {
 }  // namespace
 
 void sync_cores(Kernel& kernel, Context& /*context*/) {
-  std::set<BufferId> shared = shared_buffers(kernel);
+  const std::set<BufferId> shared = shared_buffers(kernel);
   if (shared.empty()) return;
-  std::vector<Signal> signals = SignalFinder(kernel, std::move(shared)).run();
-  number(kernel, signals);
+  std::vector<Signal> signals = SignalFinder(kernel, shared, Mode::ByRegion).run();
+  if (number(kernel, signals, Mode::ByRegion) != nullptr) {
+    expand(kernel.body, [](Stmt&& stmt, Block& out) {
+      auto* stage = stmt.as<Lagged>();
+      stage != nullptr ? void(std::ranges::move(stage->body, std::back_inserter(out))) : out.push_back(std::move(stmt));
+    });
+    signals = SignalFinder(kernel, shared, Mode::InTurns).run();
+    if (const Signal* left = number(kernel, signals, Mode::InTurns)) {
+      fail(Code::FlagLeak, left->loc, "every cross-core flag is in use, and this statement needs one more",
+           "leave some of the ids 0 to 10 unused");
+    }
+  }
   SignalWriter(kernel, signals).write(kernel.body);
 }
 

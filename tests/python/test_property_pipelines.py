@@ -15,7 +15,7 @@ ELEMENTS = f"for i, j in T.Parallel{TILE}:"
 class Program:
     """Tiles that pass between the cores in nested loops, written once as a kernel and once as serial PyTorch."""
 
-    def __init__(self, rng, dialect, off):
+    def __init__(self, rng, dialect, off, loops):
         self.rng, self.is_ascendc = rng, dialect == "ascendc"
         self.has_slots = self.is_ascendc and not off & {"split", "cross_sync"}
         self.has_barriers = "sync" in off
@@ -30,7 +30,7 @@ class Program:
             self.write(f'{name} = T.alloc_fragment({TILE}, "float32")')
         for _ in range(rng.randint(1, 2)):
             self.load()
-        for _ in range(rng.randint(1, 2)):
+        for _ in range(loops or rng.randint(1, 2)):
             self.loop()
         if rng.random() < 0.7:
             self.store()
@@ -128,9 +128,9 @@ class Program:
         self.block(test, test, None, 4)
 
 
-def pipeline(seed, dialect, off=frozenset()):
+def pipeline(seed, dialect, off=frozenset(), loops=None):
     rng = random.Random(seed)
-    program, blocks = Program(rng, dialect, off), rng.randint(1, 2)
+    program, blocks = Program(rng, dialect, off, loops), rng.randint(1, 2)
     arguments = {
         "X": whole_numbers(rng, (TILES, SIDE, SIDE), "float32"),
         "W": whole_numbers(rng, (TILES, SIDE, SIDE), "float16", -1, 1),
@@ -227,6 +227,12 @@ def test_every_trip_count(dialect, stages):
         peak += rise
         answer[t + 1] = answer[t] + rise * (t + 1) + (scores - peak) @ k
     Kernel(dialect, body, {"X": x, "Y": torch.zeros_like(answer)}, blocks).check({"Y": answer})
+
+
+@seeds(6)
+def test_more_exchanges_than_there_are_flags(seed):
+    kernel, answer = pipeline(seed, DIALECTS[seed % 2 * 2], loops=16)
+    kernel.check(answer)
 
 
 PARTIAL_LOAD = "T.copy(X[t, 0:n], x[0:n])"
