@@ -23,6 +23,7 @@ _FORMS: dict[str, dict[str, Any]] = {
     "threads": {"type": int, "metavar": "N"},
     "max_steps": {"type": int, "metavar": "N"},
     "timing_only": {"action": "store_true"},
+    "ray": {"metavar": "ADDRESS"},
     "report": {"metavar": "FILE"},
 }
 

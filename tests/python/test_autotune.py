@@ -10,7 +10,7 @@ import pytest
 import tilelang
 import torch
 from host_kernels import racy_scale, scale
-from jumar._runtime.pool import LocalPool
+from jumar._runtime.threads import on_threads
 from tilelang import carver
 from tilelang.carver.anneal.policy import Annealparam, AnnealTemplate
 from tilelang.profiler import do_bench
@@ -62,13 +62,13 @@ def test_a_terminal_is_shown_progress(monkeypatch, capsys):
 
 def test_a_pool_runs_jobs_side_by_side_and_abandons_them_when_closed():
     both = threading.Barrier(2, timeout=60)
-    assert list(LocalPool(2).run(lambda _, n=n: (both.wait(), n)[1] for n in range(6))) == list(range(6))
+    assert list(on_threads((lambda _, n=n: (both.wait(), n)[1] for n in range(6)), 2)) == list(range(6))
 
     def endless(abandoned):
         while not abandoned():
             time.sleep(0.001)
 
-    results = LocalPool(2).run([lambda _: "first", endless])
+    results = on_threads([lambda _: "first", endless], 2)
     assert next(results) == "first"
     results.close()
 

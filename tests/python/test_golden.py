@@ -104,7 +104,7 @@ def test_a_hazard_fails_its_case_and_the_next_still_runs(kernels):
     add_kernel(kernels, source=SCALE.replace("factor, mask=columns < n", "factor"))
     changed(kernels / "scale.pt", list.reverse)
     status, kernel = only_kernel(kernels)
-    assert (status, [case["error"][:20] for case in kernel["cases"]]) == (3, ["error[out-of-bounds]", ""])
+    assert (status, [case["error"][:11] for case in kernel["cases"]]) == (3, ["error[race]", ""])
 
 
 class Payload:

@@ -177,6 +177,24 @@ def test_the_timeline_zooms_pans_and_leads_to_the_source_line(profiled, open_pag
     assert page.evaluate("timeline.begin") == 0
 
 
+GATHER = """
+import torch, triton, triton.language as tl
+
+@triton.jit
+def gather(x, order, y):
+    places = tl.arange(0, 64)
+    tl.store(y + places, tl.load(x + tl.load(order + places)))
+
+gather[(1,)](torch.ones(64).npu(), torch.randperm(64).int().npu(), torch.ones(64).npu())
+"""
+
+
+def test_a_triton_access_that_is_no_single_copy_is_pointed_out(tmp_path, open_page):
+    text = profile(tmp_path, GATHER).stdout
+    assert "my kernel.py:7" in text.partition("slow access")[2]
+    assert "Slow access" in open_page(tmp_path).locator("#bottlenecks").inner_text()
+
+
 def test_the_memory_map_has_both_slots_of_each_buffer(profiled, open_page):
     boxes = open_page(profiled[0]).evaluate("timeline.charts[1].lanes[0].boxes.map((it) => [it.text, it.detail])")
     assert sorted(name for name, _ in set(map(tuple, boxes))) == ["x", "x", "y", "y"]

@@ -9,7 +9,7 @@ import typer
 import jumar
 from jumar._ascendc import toolchain
 from jumar._ascendc.library import write_library
-from jumar._cli import develop, export, golden, passes, profile, script
+from jumar._cli import develop, export, golden, passes, profile, script, serve
 from jumar._cli.common import (
     PASS_THROUGH,
     Arguments,
@@ -20,6 +20,7 @@ from jumar._cli.common import (
     Json,
     MaxSteps,
     Module,
+    Ray,
     Report,
     Soc,
     Sources,
@@ -41,6 +42,7 @@ from jumar._runtime.session import Session
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(golden.app, name="golden")
 app.command()(develop.develop)
+app.command()(serve.serve)
 
 
 def _print_version(asked: bool) -> None:
@@ -80,13 +82,14 @@ def run(
     threads: Threads = Options.threads,
     max_steps: MaxSteps = None,
     timing_only: TimingOnly = False,
+    ray: Ray = None,
     report: Report = None,
     defines: Defines = None,
     includes: Includes = None,
     sources: Sources = None,
 ) -> None:
     """Run a script, tests or an Ascend C program on the virtual NPU."""
-    session = Session(options_of(soc, hazards, strict, via, threads, max_steps, timing_only))
+    session = Session(options_of(soc, hazards, strict, via, threads, max_steps, timing_only, ray))
     build = BuildOptions(defines or (), includes or (), sources or ())
     conduct(session, report, lambda: script.run(file, args or [], is_module=module, build=build))
 

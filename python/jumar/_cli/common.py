@@ -31,7 +31,7 @@ MaxSteps = Annotated[int | None, typer.Option(metavar="N", help=HELP["max_steps"
 TimingOnly = Annotated[bool, typer.Option("--timing-only", help=HELP["timing_only"])]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help=HELP["report"])]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else on standard output.")]
-Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run independent work on this Ray cluster.")]
+Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help=HELP["ray"])]
 Defines = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="A macro for Ascend C.")]
 Includes = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="A folder of headers for Ascend C.")]
 Sources = Annotated[list[Path] | None, typer.Option("--source", metavar="FILE", help="Another file of the program.")]

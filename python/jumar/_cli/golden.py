@@ -16,6 +16,7 @@ from jumar._cli.common import (
     HazardsOption,
     Json,
     MaxSteps,
+    Ray,
     Report,
     Soc,
     Strict,
@@ -59,7 +60,7 @@ def _replay(session: Session, folder: Path, names: list[str], address: str | Non
     kernels = find_kernels(folder, names)
     install()  # before PyTorch is imported
     from jumar._golden.remote import VARIABLE, remote_at
-    from jumar._golden.replay import replay
+    from jumar._golden.spread import replay_all
 
     remote = remote_at(address)
     if pushes and remote is None:
@@ -67,9 +68,10 @@ def _replay(session: Session, folder: Path, names: list[str], address: str | Non
     if pushes and not names and not (kernels := list(filter(_has_local_file, kernels))):
         raise InputError(f"{folder} has no `.pt` file to push: record one first")
     entries: list[dict[str, Any]] = []
+    results = replay_all(kernels, None if pushes else remote, session)
     for kernel in kernels:
         with stdout_kept_clear(as_json):
-            result = replay(kernel, None if pushes else remote, session)
+            result = next(results)
         pushed = None
         if pushes and remote and result.passed:
             try:
@@ -82,6 +84,8 @@ def _replay(session: Session, folder: Path, names: list[str], address: str | Non
             print(
                 result.describe() + (f"\n  - pushed to {pushed}" if pushed else "\n  - not pushed" * pushes), flush=True
             )
+
+    results.close()
 
     passed = sum(entry["passed"] for entry in entries)
     summary = f"{passed} of {len(entries)} kernels {'pushed' if pushes else 'pass'}"
@@ -111,10 +115,11 @@ def test(
     via: ViaOption = Options.via,
     threads: Threads = Options.threads,
     max_steps: MaxSteps = None,
+    ray: Ray = None,
     report: Report = None,
 ) -> None:
     """Run each kernel on its cases, from a local file or else from the remote."""
-    session = Session(options_of(soc, hazards, strict, via, threads, max_steps))
+    session = Session(options_of(soc, hazards, strict, via, threads, max_steps, False, ray))
     conduct(
         session,
         report,

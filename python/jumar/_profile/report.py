@@ -99,7 +99,7 @@ def report_page(session: ProfilingSession, summary: dict[str, Any], title: str) 
         for entry, launch in zip(summary["launches"], profiled, strict=True)
     ]
     hazards = [to_json(found) | {"text": render(found)} for found in session.diagnostics]
-    findings = [*hazards, summary["host_bottleneck"] or {"locations": []}]
+    findings = [*hazards, *summary["slow_accesses"], summary["host_bottleneck"] or {"locations": []}]
     places = [site for launch in launches for site in launch["sites"]] + [
         at for it in findings for at in it["locations"]
     ]

@@ -47,6 +47,10 @@ def summary_of(session: ProfilingSession) -> dict[str, Any]:
         "launches": [_launch(launch) for launch in launches],
         "launches_left_out": len(session.launches) - sum(launch.count for launch in launches),
         "host_bottleneck": _bottleneck(host) if host else None,
+        "slow_accesses": [
+            {"finding": text, "locations": [{"file": file, "line": line}]}
+            for (file, line), text in sorted(session.slow_paths.items())
+        ],
     }
 
 
@@ -62,15 +66,18 @@ def _headline(found: dict[str, Any]) -> str:
     return f"{found['class']}: {found['cause'].replace('-', ' ')} ({found['share']:.0%} of the time)"
 
 
-def _details(found: dict[str, Any]) -> list[str]:
-    places = [
+def _places(found: dict[str, Any]) -> list[str]:
+    return [
         f"{'':14}{shown_path(at['file'])}:{at['line']}  {linecache.getline(at['file'], at['line']).strip()[:80]}"
         for at in found["locations"]
     ]
+
+
+def _details(found: dict[str, Any]) -> list[str]:
     return [
         _field("bottleneck", _headline(found)),
         _field("", found["finding"]),
-        *places,
+        *_places(found),
         _field("try", found["advice"]),
     ]
 
@@ -92,6 +99,8 @@ def as_text(summary: dict[str, Any]) -> str:
         for kind, pipes in launch["utilisation"].items():
             lines.append(_field(f"{kind} busy", ", ".join(f"{pipe} {share:.0%}" for pipe, share in pipes.items())))
         lines += [*_details(main), *(_field("also" * (i == 0), _headline(it)) for i, it in enumerate(others)), ""]
+    for access in summary["slow_accesses"]:
+        lines += [_field("slow access", access["finding"]), *_places(access)]
     if left_out := summary["launches_left_out"]:
         lines.append(f"{left_out:,} cheaper or unfinished launches are left out")
     return "\n".join(lines).rstrip() + "\n"

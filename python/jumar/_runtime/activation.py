@@ -73,6 +73,7 @@ def activate(
     threads: int | None = None,
     max_steps: int | None = None,
     timing_only: bool | None = None,
+    ray: str | None = None,
     report: str | os.PathLike[str] | None = None,
 ) -> None:
     """Makes `import tilelang`, `triton` and `torch_npu`, and PyTorch's `npu` device work in this process.
@@ -82,7 +83,7 @@ def activate(
     """
     session = current_session()
     given = {"soc": soc, "hazards": hazards, "strict": strict, "via": via, "threads": threads, "max_steps": max_steps}
-    given["timing_only"] = timing_only
+    given |= {"timing_only": timing_only, "ray": ray}
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options = dataclasses.replace(session.options, **changes)
     install()

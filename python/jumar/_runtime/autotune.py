@@ -13,12 +13,14 @@ from typing import Any
 
 from jumar import _core
 from jumar._runtime.diagnostics import error_at_caller
+from jumar._runtime.distant import launch_on
 from jumar._runtime.jit import KernelFactory
 from jumar._runtime.kernel import Call, JITKernel
 from jumar._runtime.options import Options
-from jumar._runtime.pool import LocalPool, Pool, processors
 from jumar._runtime.profiler import TensorSupplyType, as_list, compare, copies, do_bench
 from jumar._runtime.session import Session, current_session, using
+from jumar._runtime.threads import on_threads
+from jumar._workers import Pool, open_pool, processors
 
 __tracebackhide__ = True
 
@@ -54,10 +56,11 @@ class _Trial:
     expected: Any = None
     result: _core.LaunchResult | None = None
 
-    def launch(self, abandoned: Callable[[], bool]) -> "_Trial":
-        """The job for a pool."""
+    def launch(self, cluster: Pool | None, abandoned: Callable[[], bool]) -> "_Trial":
+        """The job for a thread. On this machine a process would only add copying, since a launch frees the GIL."""
         try:
-            self.result = self.call.launch(abandoned) if self.call else None
+            if self.call:
+                self.result = launch_on(cluster, self.call) if cluster else self.call.launch(abandoned)
         except _core.DiagnosticError as failure:
             self.failure = failure
         return self
@@ -173,10 +176,13 @@ def _progress(name: str, total: int) -> Iterator[Callable[[], None]]:
         yield functools.partial(bar.advance, bar.add_task(f"tuning {name}", total=total))
 
 
-def _try_all(name: str, prepared: Iterable[_Trial], total: int, examiner: _Examiner, pool: Pool) -> list[_Trial]:
-    trials = []
-    with _progress(name, total) as count_one, contextlib.closing(pool.run(it.launch for it in prepared)) as launched:
-        for trial in launched:
+def _try_all(name: str, prepared: Iterable[_Trial], total: int, examiner: _Examiner, workers: int) -> list[_Trial]:
+    trials, ray = [], current_session().options.ray
+    with contextlib.ExitStack() as stack:
+        cluster = stack.enter_context(open_pool(ray)) if ray else None
+        count_one = stack.enter_context(_progress(name, total))
+        jobs = (functools.partial(it.launch, cluster) for it in prepared)
+        for trial in stack.enter_context(contextlib.closing(on_threads(jobs, cluster.workers if cluster else workers))):
             trials.append(examiner.judge(trial))
             count_one()
     return trials
@@ -214,7 +220,7 @@ def _tune(factory: Callable[..., JITKernel], settings: Settings, /, *args: Any, 
     examiner = _Examiner(settings, dataclasses.replace(session.options, threads=threads // workers))
     prepared = (examiner.prepare(functools.partial(factory, *args, **kwargs), config) for config in candidates)
     with session.off_the_clock():
-        trials = _try_all(name, prepared, len(candidates), examiner, LocalPool(workers))
+        trials = _try_all(name, prepared, len(candidates), examiner, workers)
     session.launches += [launch for trial in trials for launch in trial.session.launches]
     _say_what_was_dropped(name, trials)
     best = min((trial for trial in trials if trial.failure is None), key=_Trial.rank, default=None)

@@ -16,6 +16,7 @@ HELP = {
     "threads": "Host threads for one launch; 0 for one per processor.",
     "max_steps": "Steps after which one core of one block is taken never to end.",
     "timing_only": "Only estimate times: check nothing, and skip the arithmetic, so that outputs mean nothing.",
+    "ray": "Run independent work, such as an autotuner's candidates, on this Ray cluster.",
     "report": "Write the launches and diagnostics to this file as JSON, however the run ends.",
 }
 
@@ -29,6 +30,7 @@ class Options:
     threads: int = 0
     max_steps: int | None = None  # None: the device's own limit
     timing_only: bool = False
+    ray: str | None = None
 
     def __post_init__(self) -> None:
         try:

@@ -1,6 +1,5 @@
 """The one interface to the local pool and to Ray."""
 
-import collections
 import functools
 import os
 import threading
@@ -8,6 +7,7 @@ from collections.abc import Generator, Hashable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from jumar._runtime.threads import in_order
 from jumar._verify.errors import InputError
 from jumar._workers.task import Result, Task
 from jumar._workers.worker import Worker
@@ -33,18 +33,8 @@ class Pool:
         return self._threads.submit(self._execute, task)
 
     def run(self, tasks: Iterable[Task]) -> Generator[Result, None, None]:
-        """In their order. `tasks` is read on the caller's thread and only a little ahead, since one may be large."""
-        under_way: collections.deque[Future[Result]] = collections.deque()
-        try:
-            for task in tasks:
-                under_way.append(self.submit(task))
-                while under_way and (len(under_way) > 2 * self.workers or under_way[0].done()):
-                    yield under_way.popleft().result()
-            while under_way:
-                yield under_way.popleft().result()
-        finally:
-            for future in under_way:
-                future.cancel()
+        """In their order."""
+        return in_order(map(self.submit, tasks), 2 * self.workers)
 
     def __enter__(self) -> "Pool":
         return self

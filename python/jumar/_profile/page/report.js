@@ -24,6 +24,11 @@ function findings(all) {
   return [...all.slice(0, OPEN_FINDINGS).map(finding), ...(rest.length > 0 ? [folded] : [])];
 }
 
+function slowAccess(found) {
+  const title = element("strong", {}, "Slow access. ");
+  return element("p", {}, title, sentence(found.finding), ...found.locations.map((at) => source.link(at)));
+}
+
 function hazard(found) {
   const title = element("strong", { className: found.severity }, `${found.severity}: ${found.code} `);
   return element("div", {}, title, ...found.locations.map((at) => source.link(at)), element("pre", {}, found.text));
@@ -65,7 +70,8 @@ function show(launch) {
     ? [`${launch.kernel}, ${blocks} on ${run.soc}: estimated `, element("strong", {}, timeText(launch.estimated_us))]
     : ["No launch ran to its end."]));
   source.show(launch);
-  fillSection("bottlenecks", findings([run.host_bottleneck, ...(launch?.bottlenecks ?? [])].filter(Boolean)));
+  const causes = [run.host_bottleneck, ...(launch?.bottlenecks ?? [])].filter(Boolean);
+  fillSection("bottlenecks", [...findings(causes), ...run.slow_accesses.map(slowAccess)]);
   fillSection("utilisation", launch ? [utilisation(launch)] : []);
   fillSection("critical", launch ? [criticalPath(launch)] : []);
   fillSection("stalls", launch ? stalls(launch) : []);

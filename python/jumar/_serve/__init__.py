@@ -1,0 +1,1 @@
+"""The `/evaluate` service: it scores an Ascend C operator that it is sent."""
