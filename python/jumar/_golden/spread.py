@@ -25,7 +25,9 @@ def replay_here(sent: tuple[KernelFile, Remote | None, Options]) -> dict[str, An
     return {"source": result.source, "error": result.error, "cases": cases, "report": report_of(session)}
 
 
-def replay_all(kernels: list[KernelFile], remote: Remote | None, session: Session) -> Generator[KernelResult, None, None]:
+def replay_all(
+    kernels: list[KernelFile], remote: Remote | None, session: Session
+) -> Generator[KernelResult, None, None]:
     """In their order. What one process would do alone is done in this one."""
     options = session.options
     threads = options.threads or processors()

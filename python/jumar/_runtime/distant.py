@@ -39,7 +39,8 @@ def launch_here(sent: dict[str, Any]) -> dict[str, Any]:
     changed = (
         (place, memory)
         for place, (memory, wanted) in enumerate(zip(memories, binding.tensors, strict=True))
-        if wanted.role == "output" or (wanted.role == "input" and not numpy.array_equal(memory, sent["memories"][place]))
+        if wanted.role == "output"
+        or (wanted.role == "input" and not numpy.array_equal(memory, sent["memories"][place]))
     )
     return {
         "wall_ms": round((time.perf_counter() - started) * 1e3, 3),
@@ -58,7 +59,9 @@ def launch_on(pool: Pool, call: Call) -> _core.LaunchResult:
         "options": call.compiled.session.options,
         "kernel": call.compiled.lowered.text(with_locations=True),
         "described": call.arguments.described,
-        "memories": [it if to.role == "input" else it.size for it, to in zip(memories, call.binding.tensors, strict=True)],
+        "memories": [
+            it if to.role == "input" else it.size for it, to in zip(memories, call.binding.tensors, strict=True)
+        ],
     }
     result = pool.submit(Task(f"{__name__}:launch_here", sent, confined=False)).result()
     if result.failure:

@@ -5,10 +5,10 @@ import collections
 import hashlib
 import json
 import re
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from jumar._optimize.tree import read_operator
+from jumar._optimize.tree import PARTS, Files, OperatorTree, checked, readable
 from jumar._runtime.options import Options
 from jumar._verify.errors import InputError
 from jumar._workers import Pool, Task
@@ -16,9 +16,6 @@ from jumar._workers import Pool, Task
 MOST_FILES = 2000
 _MOST_REMEMBERED = 64
 _PART = r"[\w+-][\w.+-]*"
-_FOLDERS = ("op_host", "op_kernel")
-
-Files = dict[str, str]
 
 
 def failure(reason: str) -> dict[str, Any]:
@@ -34,11 +31,10 @@ def _read(request: Any) -> tuple[str, Files]:
     if len(files) > MOST_FILES:
         raise InputError(f"there are {len(files):,} files, and the limit is {MOST_FILES:,}")
     for path in files:
-        parts = PurePosixPath(path).parts
-        is_inside = path == "CMakeLists.txt" or (len(parts) > 1 and parts[0] in _FOLDERS)
-        if not is_inside or ".." in parts or re.search(r"[\\\0]", path):
+        parts = checked(path).parts
+        if path != "CMakeLists.txt" and (len(parts) < 2 or parts[0] not in PARTS):
             raise InputError(f"{path!r} is not a path in op_host or op_kernel, nor CMakeLists.txt")
-    return name, {PurePosixPath(path).as_posix(): text for path, text in files.items()}
+    return name, {checked(path).as_posix(): text for path, text in files.items()}
 
 
 def _remember(memory: collections.OrderedDict[str, Any], key: str, value: Any) -> None:
@@ -54,40 +50,34 @@ class Scorer:
     def __init__(self, pool: Pool, base: Path | None, options: Options, seconds: float) -> None:
         self._pool, self._base, self._seconds = pool, base and base.resolve(), seconds
         self._options = {name: getattr(options, name) for name in ("soc", "strict", "max_steps")} | {"threads": 1}
-        self._first: collections.OrderedDict[str, Files] = collections.OrderedDict()
+        self._first: collections.OrderedDict[str, OperatorTree] = collections.OrderedDict()
         self._plans: collections.OrderedDict[str, Any] = collections.OrderedDict()  # the cases, by original
 
-    def _original(self, name: str) -> tuple[Files | None, Path | None]:
+    def _under_base(self, name: str) -> OperatorTree | None:
         folder = self._base and (self._base / name).resolve()
-        if self._base and folder and folder.is_relative_to(self._base) and (folder / "op_kernel").is_dir():
-            return read_operator(folder), folder
-        return self._first.get(name), None
+        is_there = self._base and folder and folder.is_relative_to(self._base) and (folder / "op_kernel").is_dir()
+        return OperatorTree.read(folder) if is_there and folder else None
 
     async def score(self, request: Any) -> dict[str, Any]:
         try:
             name, files = _read(request)
-            original, origin = await asyncio.to_thread(self._original, name)
+            based = await asyncio.to_thread(self._under_base, name)
         except InputError as error:
             return failure(str(error))
-        key = hashlib.sha256(json.dumps([name, original or files], sort_keys=True).encode()).hexdigest()
-        sent = {
-            "name": name.rpartition("/")[2],
-            "original": original or files,
-            "candidate": files if original not in (None, files) else None,
-            "origin": origin and str(origin),
-            "plan": self._plans.get(key),
-            "options": self._options,
-        }
-        readable = (str(self._base),) if self._base else ()
-        task = Task("jumar._optimize.evaluate:evaluate", sent, self._seconds, readable=readable)
+        known = based or self._first.get(name)
+        original = known or OperatorTree(name, files, {})
+        key = hashlib.sha256(json.dumps(original.request(), sort_keys=True).encode()).hexdigest()
+        candidate = original.files | files
+        sent = original.request() | {"plan": self._plans.get(key), "options": self._options}
+        sent["candidate"] = None if candidate == original.files else candidate
+        task = Task("jumar._optimize.evaluate:evaluate", sent, self._seconds)
         result = await asyncio.wrap_future(self._pool.submit(task))
         if result.failure:
             return failure(f"the evaluation did not finish: {result.failure}")
-        if result.value.get("plan"):
-            _remember(self._plans, key, result.value["plan"])
         if result.value["score"] is None:
-            return failure(result.value["reason"])
-        if origin is None:
-            _remember(self._first, name, files)
-        compared_with = "base" if origin else "first submission" if original else "nothing"
-        return {"status": "success", "score": result.value["score"], "unit": "estimated_us", "compared_with": compared_with}
+            return failure(readable(result.value["reason"]))
+        _remember(self._plans, key, result.value["plan"])
+        if not based:
+            _remember(self._first, name, original)
+        compared_with = "base" if based else "first submission" if known else "nothing"
+        return {"status": "success", "score": result.value["score"], "compared_with": compared_with}

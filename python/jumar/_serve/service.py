@@ -27,7 +27,9 @@ def _refusal(request: Request, token: str) -> tuple[int, str] | None:
     # A page may post to any address, loopback included, or have its own name resolve to it.
     if "origin" in headers or "sec-fetch-site" in headers:
         return 403, "requests from browser pages are refused"
-    if token and not hmac.compare_digest(headers.get("authorization", "").encode("latin-1"), f"Bearer {token}".encode()):
+    if token and not hmac.compare_digest(
+        headers.get("authorization", "").encode("latin-1"), f"Bearer {token}".encode()
+    ):
         return 401, "send the service's token as `Authorization: Bearer TOKEN`"
     try:
         host = urlsplit(f"//{headers.get('host', '')}").hostname or ""

@@ -53,6 +53,6 @@ def _bubblewrap(cache_root: Path, readable: tuple[str, ...]) -> list[str]:
     return command if works else []
 
 
-def wrapper(readable: tuple[str, ...] = ()) -> list[str]:
+def wrapper() -> list[str]:
     """The words to put before a command; none if bubblewrap is not to be had."""
-    return _bubblewrap(_cache_root(), (*_readable(), *readable))
+    return _bubblewrap(_cache_root(), tuple(_readable()))

@@ -3,7 +3,7 @@
 import functools
 import os
 import threading
-from collections.abc import Generator, Hashable, Iterable
+from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -23,11 +23,10 @@ class Pool:
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self._threads = ThreadPoolExecutor(workers, thread_name_prefix="jumar")
-        self._started: dict[Hashable, Worker] = {}
+        self._started: dict[tuple[int, bool], Worker] = {}
 
     def _execute(self, task: Task) -> Result:
-        kind = task.confined, task.readable
-        return self._started.setdefault((threading.get_ident(), kind), Worker(*kind)).run(task)
+        return self._started.setdefault((threading.get_ident(), task.confined), Worker(task.confined)).run(task)
 
     def submit(self, task: Task) -> Future[Result]:
         return self._threads.submit(self._execute, task)
@@ -49,7 +48,7 @@ _worker_of_this_process = functools.cache(Worker)
 
 
 def _on_a_node(task: Task) -> Result:
-    return _worker_of_this_process(task.confined, task.readable).run(task)
+    return _worker_of_this_process(task.confined).run(task)
 
 
 class _RayPool(Pool):

@@ -11,7 +11,6 @@ class Task:
     seconds: float = 600
     memory_bytes: int = 8 << 30  # of the process and all that it starts
     confined: bool = True  # False only for the user's own code, which may need their files and environment
-    readable: tuple[str, ...] = ()  # absolute folders that it may read although it is confined
 
 
 @dataclass(frozen=True)

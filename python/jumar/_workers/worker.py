@@ -18,14 +18,14 @@ _GRACE_SECONDS = 120  # beyond a task's own limit, for a worker that a task has 
 class Worker:
     """Starts its process when it is first needed, and again if that has died. That process ends with this one."""
 
-    def __init__(self, confined: bool, readable: tuple[str, ...]) -> None:
-        self._confined, self._readable = confined, readable
+    def __init__(self, confined: bool) -> None:
+        self._confined = confined
         self._process: subprocess.Popen[bytes] | None = None
         self._closed = False
 
     def _start(self) -> subprocess.Popen[bytes]:
         environment = confinement.environment() if self._confined else dict(os.environ)
-        wrapper = confinement.wrapper(self._readable) if self._confined else []
+        wrapper = confinement.wrapper() if self._confined else []
         return subprocess.Popen(
             [*wrapper, sys.executable, "-m", f"{__package__}.supervisor"],
             env=environment | {"PYTHONSAFEPATH": "1"},
