@@ -1,6 +1,7 @@
 """Prints Jumar's speed as ratios to baselines measured in the same run: `make bench`."""
 
 import ctypes
+import functools
 import os
 import re
 import tempfile
@@ -9,10 +10,12 @@ from pathlib import Path
 
 import edit_cycle
 import kernels
+import lowering
 import numpy as np
 import profile_page
 import schedules
 import torch
+from jumar import _core
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
 
@@ -149,6 +152,14 @@ def growth():
         report(f"memory at 10 times the {what}", "once", *(max(extra_bytes(call), 1e6) for call in calls), unit="MB")
 
 
+def lowering_growth():
+    chip = _core.default_chip()
+    for what, grow, size in (("length", lowering.long, 10), ("nesting", lowering.nested, 2)):
+        for kind, step in lowering.STEPS.items():
+            calls = (functools.partial(_core.compile, grow(step, count), chip) for count in (10 * size, size))
+            report(f"lowering a {kind} kernel at 10 times the {what}", "once", *best_seconds(*calls))
+
+
 def editing_ascend_c():
     with tempfile.TemporaryDirectory() as folder:
         edited, unchanged, two_headers = best_seconds(*edit_cycle.calls(folder))
@@ -179,6 +190,7 @@ def main():
         one_instruction()
         timing_only()
         growth()
+    lowering_growth()
     editing_ascend_c()
     print(f"\n{profile_page.describe()}")
     scheduling()
