@@ -379,6 +379,7 @@ class Fuser {
     std::vector<TermId> args;
     args.reserve(n.args.size());
     for (const NodeId arg : n.args) args.push_back(value(attempt, arg, at));
+    if (n.name == "rounded") return terms().widened(terms().convert(terms().widened(args[0]), n.type));
     if (n.name != "cast") return terms().apply(n.name, std::move(args));
     // Rounding to a narrower float waits for the store, and so does widening an integer.
     const DType from = terms()[args[0]].type.dtype;

@@ -20,7 +20,7 @@ enum class Primitive : uint8_t {
   Input,      ///< `name` is the kernel's parameter.
   Constant,   ///< `name` is a Python literal, or else `index[0]` a size.
   Iota,       ///< Each element is `index[0]`.
-  Pointwise,  ///< The operation `name` on `args`, which have this shape.
+  Pointwise,  ///< The operation `name` on `args`, which have this shape. Only `rounded` rounds a float to its type.
   Reshape,
   Reindex,  ///< Each element is `args[0]` at `index`, whose Value k is the element of `args[k]`.
   Reduce,   ///< By the operation `name`, along `axes`, which stay with an extent of 1.

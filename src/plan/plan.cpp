@@ -8,11 +8,11 @@ namespace {
 
 /// What the printed code uses for itself, and no tensor or size may be called.
 constexpr const char* kReserved[] = {
-    "T",          "tilelang", "torch",   "dtype",   "itemsize", "blocks",  "cores",   "core",       "cid",
-    "vid",        "step",     "task",    "turn",    "i",        "j",       "k",       "row",        "rows",
-    "col",        "cols",     "depth",   "terms",   "first",    "updates", "place",   "tasks",      "room",
-    "width",      "extent",   "main",    "min",     "max",      "float",   "fitting", "block_size", "block_rows",
-    "block_cols", "block_m",  "block_n", "block_k", "kernel"};
+    "T",          "tilelang",   "torch",      "dtype",   "itemsize", "blocks",  "cores",   "core",        "cid",
+    "vid",        "step",       "task",       "turn",    "i",        "j",       "k",       "row",         "rows",
+    "col",        "cols",       "depth",      "terms",   "first",    "updates", "place",   "tasks",       "room",
+    "width",      "extent",     "main",       "min",     "max",      "float",   "fitting", "point_bytes", "line_bytes",
+    "block_size", "block_rows", "block_cols", "block_m", "block_n",  "block_k", "kernel"};
 
 constexpr const char* kBlockSize = R"(
 
@@ -23,7 +23,9 @@ def block_size(size, most, unit):
     if most < size and most >= 512:
         unit = 128  # so that blocks start on lines of the L2 cache
     units = tilelang.cdiv(size, unit)
-    return tilelang.cdiv(units, tilelang.cdiv(units, max(most // unit, 1))) * unit
+    even = tilelang.cdiv(units, tilelang.cdiv(units, max(most // unit, 1))) * unit
+    # A somewhat smaller block that leaves no tail is quicker.
+    return next((block for block in range(even, even * 2 // 3, -unit) if size % block == 0), even)
 )";
 
 constexpr const char* kExtent = R"(

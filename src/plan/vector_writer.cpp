@@ -1,6 +1,7 @@
 #include "plan/vector_writer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/check.h"
 
@@ -89,18 +90,26 @@ void VectorWriter::write_task() {
 
 void VectorWriter::write_pass(const std::vector<TermId>& roots, const std::string& todo,
                               const std::function<void()>& body) {
-  std::vector<TermId> stale;
+  hoisted_.clear();
   for (const TermId root : roots) hoist(root);
-  for (const TermId root : roots) find_stale(root, stale);
+  for (const TermId id : valid_) {
+    if (varies(id)) resident_.insert(id);
+  }
   std::erase_if(valid_, [&](TermId id) { return varies(id); });
+  const std::set<TermId> stale = stale_under(roots);
+  // Buffers take each other's places, so they are filled again in their first order.
+
+  std::vector<TermId> refilled;
+  std::copy_if(filled_.begin(), filled_.end(), std::back_inserter(refilled),
+               [&](TermId id) { return stale.contains(id) && varies(id); });
   for_each_trip([&] {
     body_.todo(todo);
     scoped([&] {
-      if (!stale.empty()) {
+      if (!refilled.empty()) {
         body_.line("# With one trip, the tile is still in UB.");
         body_.nest(cat("if ", host(trips(true)), " > 1"), [&] {
           scoped([&] {
-            for (const TermId id : stale) text_of(id);
+            for (const TermId id : refilled) text_of(id);
           });
         });
       }
@@ -136,7 +145,11 @@ void VectorWriter::write_reductions(const std::vector<TermId>& reductions) {
     } else {
       result = allocate_tile(reducer_of(t.name).result, layout_of(t.axes), t.type);
     }
-    fill(result.name, t);
+    if (clears_itself()) {
+      body_.nest(cat("if ", host(trips(true)), " > 1"), [&] { fill(result.name, t); });
+    } else {
+      fill(result.name, t);
+    }
   }
   const std::string kinds = join(reductions, " and ", [&](TermId id) { return reducer_of(term(id).name).call; });
   write_pass(bodies, cat(describe(bodies), "accumulate the ", kinds), [&] {
@@ -167,11 +180,13 @@ void VectorWriter::accumulate(TermId id, const Buffer& result) {
     source = allocate_tile("terms", tile, t.type);
     parallel(tile, cat(source.element.text, " = ", text_of(body).text));
   }
+  consume(id);
   std::vector<std::string> corner;
   for (const Axis& axis : tile) corner.push_back(axis.is_inner ? loop_of(axis).count : host(loop_of(axis).block));
   const std::string shape = cat(", real_shape=[", tile.size() == 1 ? "1, " : "", join(corner, ", "), ']');
   body_.line("T.reduce_", reducer_of(t.name).call, '(', local_region(source.name, corner), ", ", result.name,
-             ", dim=", tiling_.columns.is_inner ? -1 : 0, ", clear=False", is_npuir() ? "" : shape, ')');
+             ", dim=", tiling_.columns.is_inner ? -1 : 0,
+             ", clear=", clears_itself() ? cat(host(trips(true)), " == 1") : "False", is_npuir() ? "" : shape, ')');
 }
 
 void VectorWriter::write_scan(const Store& to) {
@@ -220,16 +235,25 @@ void VectorWriter::define_sizes() {
     const Index columns = loop_of(tiling_.columns).block;
     const int64_t row_unit = tiling_.transposes ? column_unit_ : 1;
     define(bytes, host(element_bytes_.is(0) ? 1 : element_bytes_));
-    define(room, host(div(ub - row_bytes, bytes)));
+    const Index all_bytes = column_bytes_.is(0) ? bytes : local("line_bytes", 1);
+    if (!column_bytes_.is(0)) define(all_bytes, host(bytes + column_bytes_));
+    define(room, host(div(ub - row_bytes, all_bytes)));
+    if (!column_bytes_.is(0) && tiling_.columns.is_inner) {
+      source_.builder.nest(cat("if ", host(tiling_.columns.extent), " > ", host(room)), [&] {
+        source_.builder.line(host(room),
+                             " //= 4  # rows do not fit anyway, so let several share what is loaded per column");
+      });
+    }
     const auto define_block = [&](const Axis& axis, const Index& most, int64_t unit) {
       define(loop_of(axis).block, cat("block_size(", host(axis.extent), ", ", host(most), ", ", unit, ')'));
     };
     define_block(tiling_.columns, bounded(tiling_.most_columns(stage_, room, cores), 0), column_unit_);
     if (tiling_.rows.exists()) {
       Index fitting = div(room, columns);
-      if (!rows_.empty()) {
+      if (!rows_.empty() || !column_bytes_.is(0)) {
         fitting = local("fitting", 1);
-        define(fitting, cat("UB_BYTES // (", host(columns * bytes + row_bytes), ')'));
+        const Text left = source_.text(ub - columns * column_bytes_);
+        define(fitting, cat(left.within(Text::Product), " // (", host(columns * bytes + row_bytes), ')'));
       }
       define_block(tiling_.rows, bounded(tiling_.most_rows(stage_, fitting, columns, cores), 1), row_unit);
     }
@@ -242,8 +266,20 @@ Text VectorWriter::value_text(TermId id) { return text_of(id); }
 Text VectorWriter::text_of(TermId id) {
   if (valid_.contains(id)) return buffers_[id].element;
   const Term& t = term(id);
+  if (is_fixed(id) && !std::exchange(is_in_fixed_, true)) {
+    body_.nest(cat("if ", host(loop_of(tiling_.columns).trips), " > 1 or step == 0"), [&] {
+      scoped([&] {
+        const Text value = text_of(id);
+        if (!valid_.contains(id)) keep(id, value);
+      });
+    });
+    is_in_fixed_ = false;
+    return buffers_[id].element;
+  }
   if (t.kind == Term::Load) {
+    const bool is_new = buffers_[id].name.empty();
     load(id);
+    if (is_new && !layout_of(t.axes).empty()) filled_.push_back(id);
     return buffers_[id].element;
   }
   Text value = computed(id);
@@ -276,16 +312,49 @@ void VectorWriter::keep(TermId id, const Text& value) {
     const std::string name = t.kind == Term::Load ? tensor(t.tensor).name + "_value"
                              : is_widened         ? tensor(term(t.args[0]).tensor).name + "_wide"
                                                   : t.name + (layout.empty() ? "_value" : "_ub");
-    buffer = layout.empty() ? Buffer{names_.take(name)} : allocate_tile(name, layout, t.type);
-    if (layout.empty()) buffer.element = {buffer.name};
+    if (layout.empty()) {
+      buffer.name = buffer.element.text = names_.take(name);
+    } else {
+      const std::optional<TermId> spent = consume(id);
+      buffer = spent ? buffers_[*spent] : allocate_tile(name, layout, t.type);
+      buffer.replaces = spent;
+      filled_.push_back(id);
+    }
   }
+  if (buffer.replaces) valid_.erase(*buffer.replaces);
   parallel(layout, cat(buffer.element.text, " = ", value.text));
   valid_.insert(id);
 }
 
+std::optional<TermId> VectorWriter::consume(TermId id) {
+  const Term& result = term(id);
+  std::optional<TermId> spent;
+  const std::function<void(TermId)> read = [&](TermId user) {
+    for (const TermId arg : term(user).args) {
+      const Term& t = term(arg);
+      if (t.kind != Term::Operation) continue;
+      if (!valid_.contains(arg)) {
+        if (uses_[arg] == 1) read(arg);
+      } else if (++reads_[arg] == uses_[arg] && t.axes == result.axes && t.type == result.type && !is_fixed(arg)) {
+        spent = arg;
+      }
+    }
+  };
+  read(id);
+  return spent;
+}
+
+bool VectorWriter::is_fixed(TermId id) const {
+  const Term& t = term(id);
+  const auto makes_tasks = [&](const Axis& axis) { return !axis.is_inner && axis.id != tiling_.columns.id; };
+  return (t.kind == Term::Load || (t.kind == Term::Operation && t.type.dtype != DType::Bool)) &&
+         t.axes == AxisSet{tiling_.columns.id} && stage_.part_axis < 0 &&
+         std::any_of(stage_.axes.begin(), stage_.axes.end(), makes_tasks);
+}
+
 void VectorWriter::hoist(TermId id) {
   const Term& t = term(id);
-  if (valid_.contains(id) && !varies(id)) return;
+  if (!hoisted_.insert(id).second || (valid_.contains(id) && !varies(id))) return;
   if (varies(id) || t.type.dtype == DType::Bool) {
     for (const TermId child : source_.schedule.terms.children(id)) hoist(child);
     return;
@@ -294,10 +363,20 @@ void VectorWriter::hoist(TermId id) {
   if (t.kind == Term::Operation && !valid_.contains(id)) keep(id, value);
 }
 
-void VectorWriter::find_stale(TermId id, std::vector<TermId>& stale) const {
-  if (!varies(id) || std::find(stale.begin(), stale.end(), id) != stale.end()) return;
-  if (valid_.contains(id)) return stale.push_back(id);
-  for (const TermId child : source_.schedule.terms.children(id)) find_stale(child, stale);
+std::set<TermId> VectorWriter::stale_under(const std::vector<TermId>& roots) const {
+  const Terms& terms = source_.schedule.terms;
+  const std::vector<TermId> all = terms.reachable(roots);
+  std::set<TermId> needed(roots.begin(), roots.end());
+  std::set<TermId> stale;
+  for (auto id = all.rbegin(); id != all.rend(); ++id) {
+    if (!needed.contains(*id) || !varies(*id)) continue;
+    if (resident_.contains(*id)) stale.insert(*id);
+    for (const TermId child : terms.children(*id)) {
+      needed.insert(child);
+      if (stale.contains(*id)) stale.insert(child);
+    }
+  }
+  return stale;
 }
 
 void VectorWriter::scoped(const std::function<void()>& body) {
@@ -340,8 +419,10 @@ VectorWriter::Buffer VectorWriter::allocate_tile(const std::string& name, const 
   if (shape.empty()) shape.emplace_back(1);
   shape.back() = shape.back() * step;
   const bool is_column = layout.size() == 1 && layout[0].id == tiling_.rows.id;
-  if (!layout.empty() && !is_column) element_bytes_ = element_bytes_ + source_.bytes(type) * step * copies;
-  if (is_column) element_bytes_ = element_bytes_ + step;
+  const bool is_row = layout.size() == 1 && !is_column && tiling_.rows.exists();
+  Index& total = is_row ? column_bytes_ : element_bytes_;
+  if (!layout.empty() && !is_column) total = total + source_.bytes(type) * step * (is_in_fixed_ ? 1 : copies);
+  if (is_column && !step.is(1)) total = total + step;
   if (size_of(type.dtype) == 1) column_unit_ = 32;
   const std::string own = allocate("ub", name, shape, type);
   const std::string subscripts = join(layout, ", ", [&](const Axis& axis) { return index_name(axis); });

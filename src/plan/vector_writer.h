@@ -17,6 +17,7 @@ class VectorWriter : public StageWriter {
     std::string name;
     Layout layout;  ///< Empty if it does not simply hold one element for each point.
     Text element;
+    std::optional<TermId> replaces;  ///< The term whose place it takes.
   };
 
   // vector_writer.cpp: passes, arithmetic and sizes.
@@ -25,6 +26,8 @@ class VectorWriter : public StageWriter {
   void write_pass(const std::vector<TermId>& roots, const std::string& todo, const std::function<void()>& body);
   void write_reductions(const std::vector<TermId>& reductions);
   void accumulate(TermId id, const Buffer& result);
+  /// Whether a reduction that has one trip writes all of its result.
+  bool clears_itself() const { return tiling_.rows.is_inner != tiling_.columns.is_inner && stage_.part_axis < 0; }
   void write_scan(const Store& store);
   void define_sizes();
 
@@ -34,7 +37,12 @@ class VectorWriter : public StageWriter {
   /// Computes a term into a buffer of its own, or a scalar into a name.
   void keep(TermId id, const Text& value);
   void hoist(TermId id);
-  void find_stale(TermId id, std::vector<TermId>& stale) const;
+  /// Counts the reads of the statement that computes `id`. Gives a buffer that nothing reads after it, if there is one.
+  std::optional<TermId> consume(TermId id);
+  /// Whether it is the same for all tasks, as a norm's weights are, unless they differ in their columns.
+  bool is_fixed(TermId id) const;
+  /// The terms of earlier passes that `roots` need, and those that they need.
+  std::set<TermId> stale_under(const std::vector<TermId>& roots) const;
   /// Forgets the scalars that `body` names.
   void scoped(const std::function<void()>& body);
 
@@ -62,6 +70,12 @@ class VectorWriter : public StageWriter {
   Tiling tiling_;
   std::map<TermId, int> uses_;
   std::map<TermId, Buffer> buffers_;
+  std::map<TermId, int> reads_;
+  std::vector<TermId> filled_;  ///< The terms with buffers, in the order of their first statements.
+  std::set<TermId> resident_;   ///< Those that an earlier pass has left in UB, if it had one trip.
+  std::set<TermId> hoisted_;
+  bool is_in_fixed_ = false;
+  Index column_bytes_;      ///< Of UB, for each column of a tile.
   std::set<TermId> valid_;  ///< Those that hold their term's value at this line.
   Index element_bytes_;     ///< Of UB, for each point of a tile.
   int64_t column_unit_ = 16;

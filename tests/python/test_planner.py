@@ -2,18 +2,18 @@
 
 import importlib.util
 import itertools
+import math
 
 import pytest
 import torch
 from jumar._design.errors import UnsupportedError
 from jumar._design.plan import plan_function
-from jumar._runtime.activation import install
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
+from jumar._verify.errors import InputError
 from torch.nn import functional as F
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-install()
 r = torch.randn
 _numbers = itertools.count()
 
@@ -205,3 +205,33 @@ def test_a_planned_kernel_agrees_with_pytorch_at_other_sizes(name, dialect, tmp_
         assert_agrees(planned, function, arguments)
     if name not in EXACT_ONLY:
         assert_agrees(planned, function, calls[0], torch.float16 if dialect == "npuir" else torch.bfloat16)
+
+
+def test_one_kernel_serves_every_rank_with_the_same_structure():
+    source = plan_function(lambda x: x.softmax(-1), [[r(4, 9)], [r(2, 3, 9)], [r(2, 2, 2, 9).half()]], name="planned")
+    assert source.count("@tilelang.jit") == 1
+
+
+@pytest.mark.parametrize("tile", [(32,), (2, 16), (16, 32, 16)])
+def test_tiles_can_be_bounded(tile, tmp_path):
+    def function(a, b):
+        return (a @ b).softmax(-1)
+
+    arguments = (r(40, 50), r(50, 70))
+    bounded, free = (load(plan_function(function, [arguments], name="planned", tile=t), tmp_path) for t in (tile, ()))
+    assert (
+        assert_agrees(bounded, function, arguments).estimated_us
+        != assert_agrees(free, function, arguments).estimated_us
+    )
+
+
+def test_gelu_is_within_its_stated_error(tmp_path):
+    x = torch.cat([torch.linspace(-12, 12, 20001), torch.tensor([-1e30, 1e30, math.inf])])
+    got = load(plan_function(lambda x: F.gelu(x), [[x]], name="planned"), tmp_path)(x)
+    exact = x.double() * torch.special.ndtr(x.double())
+    torch.testing.assert_close(got.cpu().double(), exact, rtol=2e-7, atol=4e-6)
+
+
+def test_a_function_that_fails_is_blamed_and_not_the_planner():
+    with pytest.raises(InputError, match="example 1: the model fails"):
+        plan_function(lambda x, y: x + y, [[r(3), r(4)]], name="planned")

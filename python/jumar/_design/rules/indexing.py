@@ -170,7 +170,13 @@ def histc(x: Value, bins: Size = 100, min: Any = 0, max: Any = 0) -> Value:
             least, most = reduce("min", elements, [1]), reduce("max", elements, [1])
             spare = apply("eq", least, most).to(torch.float32)
             min, max = least - spare, most + spare
-    place = apply("min", apply("floor", (elements - min) * bins / (max - min)), bins - 1)
+
+    def rounded(value: Any) -> Value:  # PyTorch finds the bin in the input's own dtype
+        value = value if isinstance(value, Value) else full((), value, torch.float32)
+        return Value(Primitive.POINTWISE, value.shape, x.dtype, "rounded", [value]).to(torch.float32)
+
+    place = rounded(rounded(rounded(elements - rounded(min)) * bins) / rounded(rounded(max) - rounded(min)))
+    place = apply("min", apply("floor", place), bins - 1)
     place = where(apply("ge", elements, min) & apply("le", elements, max), place, -1)
     hits = apply("eq", place, iota([bins, 1], Index("axis", 0)).to(torch.float32))
     return reduce("add", hits.to(torch.float32), [1], False).to(x.dtype)

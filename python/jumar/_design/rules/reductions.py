@@ -145,14 +145,14 @@ def logsumexp(x: Value, dim: Dims, keepdim: bool = False) -> Value:
     return result if keepdim else without(result, axes)
 
 
-def _standardised(x: Value, axes: Sequence[int], eps: Any) -> Value:
-    _, centred, variance = _moments(x, axes)
-    return centred * (1 / apply("sqrt", variance + eps))
-
-
 def _affine(x: Value, weight: Value | None, bias: Value | None) -> Value:
     result = x if weight is None else x * weight
     return (result if bias is None else result + bias).to(x.dtype)
+
+
+def _scaled_by_channel(centred: Value, variance: Value, weight: Value | None, bias: Value | None) -> Value:
+    """The weight joins the scale first, since there are far fewer of those than elements."""
+    return _affine(centred, (1 if weight is None else weight) / apply("sqrt", variance), bias)
 
 
 def _per_channel(x: Value, *tensors: Value | None) -> list[Any]:
@@ -169,7 +169,8 @@ def _last_axes(x: Value, shape: Sequence[Size]) -> range:
 def layer_norm(
     input: Value, normalized_shape: Any, weight: Any = None, bias: Any = None, eps: Any = 1e-5, *_: Any
 ) -> Value:
-    return _affine(_standardised(input, _last_axes(input, normalized_shape), eps), weight, bias)
+    _, centred, variance = _moments(input, _last_axes(input, normalized_shape))
+    return _affine(centred * (1 / apply("sqrt", variance + eps)), weight, bias)
 
 
 @rule("rms_norm", functions="rms_norm")
@@ -182,14 +183,15 @@ def rms_norm(input: Value, normalized_shape: Any, weight: Any = None, eps: Any =
 def group_norm(input: Value, num_groups: Size, weight: Any = None, bias: Any = None, eps: Any = 1e-5, *_: Any) -> Value:
     batch, channels, *space = input.shape
     grouped = reshape(input, [batch, num_groups, SYMBOLS.get().quotient(channels, num_groups, "group_size"), *space])
-    normal = reshape(_standardised(grouped, range(2, grouped.rank), eps), input.shape)
-    return _affine(normal, *_per_channel(input, weight, bias))
+    _, centred, variance = _moments(grouped, range(2, grouped.rank))
+    weight, bias = (tensor and reshape(tensor, [*grouped.shape[1:3], *[1] * len(space)]) for tensor in (weight, bias))
+    return reshape(_scaled_by_channel(centred, variance + eps, weight, bias), input.shape)
 
 
 def _normalised(x: Value, axes: Sequence[int], tensors: Sequence[Any], by_input: bool, eps: Any) -> Value:
     weight, bias, centre, variance = _per_channel(x, *tensors)
-    normal = _standardised(x, axes, eps) if by_input else (x - centre) * (1 / apply("sqrt", variance + eps))
-    return _affine(normal.to(x.dtype), weight, bias)
+    centred, variance = _moments(x, axes)[1:] if by_input else ((x - centre).to(x.dtype), variance)
+    return _scaled_by_channel(centred, variance + eps, weight, bias)
 
 
 @rule(functions="batch_norm")
