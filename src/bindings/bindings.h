@@ -15,6 +15,7 @@ void bind_compile(nb::module_& module);
 void bind_explain(nb::module_& module);
 void bind_timing(nb::module_& module);
 void bind_tune(nb::module_& module);
+void bind_retrieval(nb::module_& module);
 void bind_plan(nb::module_& module);
 void bind_exec(nb::module_& module);
 void bind_builder(nb::module_& module);

@@ -12,6 +12,7 @@ NB_MODULE(_core, module) {
   bind_explain(module);
   bind_timing(module);
   bind_tune(module);
+  bind_retrieval(module);
   bind_plan(module);
   bind_exec(module);
   bind_builder(module);
