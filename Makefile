@@ -34,7 +34,7 @@ format: .venv/.ready
 	scripts/lint --fix
 
 bench: build
-	jumar run benchmarks/run.py
+	jumar run benchmarks/run.py $(SECTIONS)
 
 calibrate: build
 	python -m calibration

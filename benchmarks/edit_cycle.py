@@ -5,12 +5,15 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+
+from measure import HEADING, best_seconds, report
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "add.asc"
 
 
-def calls(folder):
+def _calls(folder):
     """A run after an edit, a run without one, and a compile of two standard headers."""
     program, baseline = Path(folder, "add.asc"), Path(folder, "baseline.cpp")
     baseline.write_text("#include <string>\n#include <vector>\n")
@@ -30,3 +33,11 @@ def calls(folder):
         subprocess.run([*compiler, "-c", baseline, "-o", baseline.with_suffix(".o")], check=True)
 
     return edited, unchanged, two_headers
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        edited, unchanged, two_headers = best_seconds(*_calls(folder), rounds=5)
+    print(HEADING)
+    report("`jumar run add.asc` after an edit", "g++ on `<string>` and `<vector>`", edited, two_headers, 6)
+    report("`jumar run add.asc` unchanged", "the same", unchanged, two_headers)

@@ -1,7 +1,8 @@
-"""The kernels that the benchmarks time. Outputs are arguments, so that no call allocates."""
+"""The kernels that the benchmarks time, compiled anew at each call. Outputs are arguments, so none is allocated."""
 
 import tilelang
 import tilelang.language as T
+from schedules import attention, common
 
 AUTOMATIC = {
     tilelang.PassConfigKey.TL_ASCEND_AUTO_SYNC: True,
@@ -9,15 +10,16 @@ AUTOMATIC = {
 }
 
 
-@tilelang.jit(pass_configs=AUTOMATIC)
-def gemm(size, rows=128, columns=256, depth=128):
+def gemm(height, size, rows=128, columns=256, depth=128):
     across = size // columns
 
     @T.prim_func
     def main(
-        A: T.Tensor((size, size), "float16"), B: T.Tensor((size, size), "float16"), C: T.Tensor((size, size), "float16")
+        A: T.Tensor((height, size), "float16"),
+        B: T.Tensor((size, size), "float16"),
+        C: T.Tensor((height, size), "float16"),
     ):
-        with T.Kernel(size // rows * across, is_npu=True) as (cid, _):
+        with T.Kernel(height // rows * across, is_npu=True) as (cid, _):
             a = T.alloc_L1((rows, depth), "float16")
             b = T.alloc_L1((depth, columns), "float16")
             c = T.alloc_L0C((rows, columns), "float32")
@@ -27,10 +29,9 @@ def gemm(size, rows=128, columns=256, depth=128):
                 T.gemm_v0(a, b, c, init=k == 0)
             T.copy(c, C[cid // across * rows, cid % across * columns])
 
-    return main
+    return tilelang.compile(main, pass_configs=AUTOMATIC)
 
 
-@tilelang.jit(pass_configs=AUTOMATIC)
 def add(blocks, trips, rows, width):
     """Each vector core adds `trips` tiles of `rows` whole rows."""
     shape = (blocks * 2 * trips * rows, width)
@@ -47,14 +48,13 @@ def add(blocks, trips, rows, width):
                 T.tile.add(a, a, b)
                 T.copy(a, C[first, 0])
 
-    return main
+    return tilelang.compile(main, pass_configs=AUTOMATIC)
 
 
-@tilelang.jit(pass_configs=AUTOMATIC)
-def softmax(size, rows=4, trips=8):
+def softmax(height, size, rows=4, trips=8):
     @T.prim_func
-    def main(X: T.Tensor((size, size), "float32"), Y: T.Tensor((size, size), "float32")):
-        with T.Kernel(size // (2 * rows * trips), is_npu=True) as (cid, vid):
+    def main(X: T.Tensor((height, size), "float32"), Y: T.Tensor((height, size), "float32")):
+        with T.Kernel(height // (2 * rows * trips), is_npu=True) as (cid, vid):
             x = T.alloc_ub((rows, size), "float32")
             per_row = T.alloc_ub((rows,), "float32")
             for trip in T.serial(trips):
@@ -68,10 +68,14 @@ def softmax(size, rows=4, trips=8):
                     x[i, j] = x[i, j] / per_row[i]
                 T.copy(x, Y[first, 0])
 
-    return main
+    return tilelang.compile(main, pass_configs=AUTOMATIC)
 
 
-@tilelang.jit(pass_configs=AUTOMATIC)
+def flash_attention(heads, length):
+    main = attention.automatic.__wrapped__(heads, length)
+    return tilelang.compile(main, workspace_idx=[4, 5, 6], pass_configs=common.AUTOMATIC)
+
+
 def repeated_add(count):
     """One core runs `count` 64-element additions, each with the barrier that it needs."""
 
@@ -86,4 +90,4 @@ def repeated_add(count):
                 T.tile.add(total, total, x)
             T.copy(total, Y)
 
-    return main
+    return tilelang.compile(main, pass_configs=AUTOMATIC)

@@ -1,6 +1,9 @@
 """Kernels of any length and nesting, as tile IR, for timing the compiler alone."""
 
+import functools
+
 from jumar import _core
+from measure import HEADING, best_seconds, report
 
 HEAD = """kernel @grown {
 switches auto_sync, reuse_memory, auto_split, auto_cross_sync
@@ -40,3 +43,12 @@ def nested(step, depth):
     """That many loops inside each other, each of which starts with the step."""
     loops = "".join(f"for %t{level} in 0..8 {{\n{step.format(index=f'%t{level}')}" for level in range(depth))
     return _core.parse_kernel(HEAD + loops + "}\n" * (depth + 1))
+
+
+def main():
+    print(HEADING)
+    chip = _core.default_chip()
+    for what, grow, size in (("length", long, 10), ("nesting", nested, 2)):
+        for kind, step in STEPS.items():
+            calls = (functools.partial(_core.compile, grow(step, count), chip) for count in (10 * size, size))
+            report(f"lowering a {kind} kernel at 10 times the {what}", "once", *best_seconds(*calls, rounds=5))

@@ -26,12 +26,11 @@ def _opens(page):
     return f"Chromium draws its {boxes:,} slices"
 
 
-def describe(size=8192):
+def main(size=8192):
     with using(ProfilingSession(Options(timing_only=True))) as session:
-        gemm = kernels.tilelang.compile(kernels.gemm.__wrapped__(size), pass_configs=kernels.AUTOMATIC)
-        gemm(*torch.empty(3, size, size, dtype=torch.float16))
+        kernels.gemm(size, size)(*torch.empty(3, size, size, dtype=torch.float16))
     with tempfile.TemporaryDirectory() as folder:
         page = Path(folder, "report.html")
         page.write_text(report_page(session, summary_of(session), "GEMM"), encoding="utf-8")
         megabytes = page.stat().st_size / 1e6
-        return f"`report.html` of a GEMM, {size} cubed: {megabytes:.1f} MB (target: under 10); {_opens(page)}."
+        print(f"`report.html` of a GEMM, {size} cubed: {megabytes:.1f} MB (target: under 10); {_opens(page)}.")
