@@ -32,7 +32,9 @@ struct Settings {
 };
 
 /// Ends an ACL call, which then returns `error`.
-struct Refusal {
+struct Refusal : std::exception {
+  Refusal(int code, Diagnostic why) : error(code), diagnostic(std::move(why)) {}
+
   int error;
   Diagnostic diagnostic;
 };

@@ -21,9 +21,9 @@ Value chip_macro(std::string_view name) {
 
 Value number_in(std::string_view text) {
   int64_t number = 0;
-  const char* end = text.data() + text.size();
   const bool is_decimal = !text.empty() && (text[0] != '0' || text.size() == 1);
-  return is_decimal && std::from_chars(text.data(), end, number).ptr == end ? Value(number) : std::nullopt;
+  return is_decimal && std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? Value(number)
+                                                                                           : std::nullopt;
 }
 
 Value truth(Value value) { return value ? Value(*value != 0) : value; }

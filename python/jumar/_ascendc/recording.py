@@ -35,7 +35,8 @@ class Recording:
 
     def write(self, project: Path, chip: _core.Chip, estimated_us: float) -> bool:
         """False if a result shares memory with another tensor, which separate files cannot stand for."""
-        files, described = {}, []
+        files: dict[str, bytes | None] = {}
+        described = []
         for index, ((tensor, at), before) in enumerate(zip(self._tensors, self._inputs, strict=True)):
             after = None if tensor.role == "workspace" else _contents(at, tensor.bytes)
             is_result = after != before

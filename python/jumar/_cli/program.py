@@ -56,7 +56,7 @@ def run(unit: toolchain.Unit, args: list[str]) -> int:
     running = _core.HostProgram(
         os.fsencode(toolchain.WORKER),
         [os.fsencode(library or "") for library in (program.cube, program.vector)],
-        [os.fsencode(word) for word in (unit.source, *args)],
+        [os.fsencode(word) for word in (str(unit.source), *args)],
         session.launch_options,
         session.options.strict,
     )

@@ -18,7 +18,7 @@ ByteRanges ranges_of(uint32_t bits) {
 }
 
 TEST(Ranges, AgreeWithBitwiseOperations) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 1000; ++round) {
     const uint32_t a = round % 7 == 0 ? 0 : random();
     const uint32_t b = round % 5 == 0 ? 0 : random();

@@ -159,7 +159,7 @@ TEST(Rewrite, AnySoupOfTokensKeepsItsLines) {
                                           " __ubuf__ ",
                                           "\xB1",
                                           "1"};
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 20'000; ++round) {
     std::string source;
     for (int count = random() % 40; count > 0; --count) source += kPieces[random() % std::size(kPieces)];
