@@ -246,7 +246,8 @@ def regression_type(body, **kwargs):
         "return self._build(4)(x, self.layer.weight)[0]",
         "return self.kernel(x)",
         "out = torch.empty_like(x)\nbuild(1)(x, out.view(-1))\nreturn out",
-        "if x.numel() == 0:\n    return torch.empty(0)\nouts = []\nfor n in sizes:\n    outs.append(launch(x))\nreturn outs",
+        "if x.numel() == 0:\n    return torch.empty(0)\nreturn launch(x)",
+        "outs = []\nfor n in sizes:\n    outs.append(launch(x))\nreturn outs",
     ],
 )
 def test_the_wrapper_may_make_and_rearrange_tensors(body):

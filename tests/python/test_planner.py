@@ -3,6 +3,7 @@
 import importlib.util
 import itertools
 import math
+import random
 
 import pytest
 import torch
@@ -80,6 +81,8 @@ def images(*sizes):
 CASES = {
     "gelu": (lambda x: F.gelu(x) + F.gelu(x, approximate="tanh"), lambda: [(r(3, 50),), (r(70, 1001),), (r(1, 1),)]),
     "activations": (lambda x: F.mish(x) + F.elu(x) * F.hardswish(x) - F.softplus(x), lambda: [(r(300),), (r(7),)]),
+    "angles": (lambda x, y: (torch.atan2(x, y), (x / 9).asin(), (x / 9).acos()), lambda: [(r(300), r(300))]),
+    "running maximum": (lambda x: x.cummax(1), lambda: [(r(20, 30),), (r(3, 200),)]),
     "broadcast": (
         lambda x, y, z, a: torch.add(x, y, alpha=a) * z,
         lambda: [(r(4, 5, 6), r(5, 1), r(6), 2.0), (r(3, 70, 33), r(70, 1), r(33), -0.5)],
@@ -89,6 +92,7 @@ CASES = {
         lambda: [(r(5, 9), r(5, 9) > 0), (r(40, 77), r(40, 77) > 0)],
     ),
     "integers": (lambda a, b: (a * 3 + b) // 4 - a % 5, lambda: [(ints(99, 40).int() - 50, ints(9, 40).int())]),
+    "bytes wrap": (lambda a: ((a + 200) > 100, a.char() // 2), lambda: [(ints(256, 3, 40).byte(),)]),
     "in place": (in_place, lambda: [(r(4, 6), r(4, 6)), (r(19, 40), r(19, 40))]),
     "swiglu": (lambda x: F.silu(x.chunk(2, -1)[0]) * x.chunk(2, -1)[1], lambda: [(r(8, 64),), (r(33, 202),)]),
     "softmax": (lambda x: x.softmax(-1), lambda: [(r(64, 100),), (r(3, 20001),), (r(1, 1),), (r(700, 9),)]),
@@ -184,7 +188,7 @@ CASES = {
     "sort": (lambda x, k: (x.sort(0).values, x.topk(k).values), lambda: [(r(9, 40), 3), (r(33, 100), 17)]),
 }
 # Rounding to 16 bits makes ties, or changes which side of an edge a value is on.
-EXACT_ONLY = ("argmax", "scatter")
+EXACT_ONLY = ("argmax", "scatter", "running maximum")
 
 
 @pytest.mark.parametrize("dialect", ["ascendc", "npuir"])
@@ -235,3 +239,39 @@ def test_gelu_is_within_its_stated_error(tmp_path):
 def test_a_function_that_fails_is_blamed_and_not_the_planner():
     with pytest.raises(InputError, match="example 1: the model fails"):
         plan_function(lambda x, y: x + y, [[r(3), r(4)]], name="planned")
+
+
+def random_function(seed):
+    """A few steps, each of which reads earlier values and gives one of the same shape."""
+    draw = random.Random(seed)
+    steps = [
+        lambda a, b, axis: a + b.tanh(),
+        lambda a, b, axis: (a * b).sigmoid() - a,
+        lambda a, b, axis: a - b.mean(axis, keepdim=True),
+        lambda a, b, axis: a / (b.abs().amax((axis, (axis + 1) % 3), keepdim=True) + 1),
+        lambda a, b, axis: a.softmax(axis) + b,
+        lambda a, b, axis: (a - a.mean(axis, keepdim=True)) * (a.var(axis, keepdim=True) + 1).rsqrt() * b[0, 0],
+        lambda a, b, axis: a.flip(axis) * b.narrow(axis, 1, 1),
+        lambda a, b, axis: a.cumsum(axis) / a.shape[axis] + b,
+        lambda a, b, axis: a.transpose(axis, 0).reshape(a.shape) - b,
+        lambda a, b, axis: a.roll(1, axis).maximum(b),
+        lambda a, b, axis: (a @ b.mT).softmax(-1) @ b,
+    ]
+    chosen = [(draw.choice(steps), draw.randint(1, 2), draw.randint(1, n + 2), draw.randrange(3)) for n in range(5)]
+
+    def function(x, y):
+        values = [x, y]
+        for step, first, second, axis in chosen:
+            values.append(step(values[-first], values[-second], axis))
+        return values[-1], values[-2]
+
+    return function
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_graphs_agree_whether_or_not_their_rows_fit(seed, tmp_path):
+    function, dialect = random_function(seed), ("ascendc", "npuir")[seed % 2]
+    source = plan_function(function, [(r(6, 40, 70), r(6, 40, 70))], name="planned", dialect=dialect, tile=(16, 32))
+    planned = load(source, tmp_path)
+    for shape in ((3, 5, 12), (4, 19, 45)):
+        assert_agrees(planned, function, (r(shape), r(shape)))

@@ -94,6 +94,7 @@ class _Recorder:
         self._require(f"{text}.dim()", str(tensor.dim()))
         dtype = self._as_dtype if tensor.dtype == self._own_dtype and self._as_dtype else tensor.dtype
         if tensor.dtype != self._own_dtype:
+            self.tracer.has_seen_dtypes |= dtype.is_floating_point  # the two promote each other
             self._require(f"{text}.dtype", str(dtype))
         elif self.capture.dtype_of:
             self._require(f"{text}.dtype == {self.capture.dtype_of}.dtype")

@@ -142,6 +142,16 @@ class _Functions(TorchFunctionMode):
         return _on_host(func, args, kwargs)
 
 
+def _decomposed(func: Any, args: Any, kwargs: Any) -> Any:
+    try:
+        result = decomposition_table[func](*args, **kwargs) if func in decomposition_table else NotImplemented
+        return func.decompose(*args, **kwargs) if result is NotImplemented else result
+    except UnsupportedError as error:
+        if not error.operation.startswith("prims."):
+            raise
+        return NotImplemented  # the user knows it by this name, and not by that of its part
+
+
 class _Operators(TorchDispatchMode):
     def __init__(self, tracer: Tracer) -> None:
         super().__init__()
@@ -161,8 +171,7 @@ class _Operators(TorchDispatchMode):
                 self._link(result, name, OPERATORS[key], args, kwargs)
         if result is NotImplemented:
             with self:
-                result = decomposition_table[func](*args, **kwargs) if func in decomposition_table else NotImplemented
-                result = func.decompose(*args, **kwargs) if result is NotImplemented else result
+                result = _decomposed(func, args, kwargs)
         if result is NotImplemented:
             raise UnsupportedError(f"{func.namespace}.{name}")
         return result

@@ -99,7 +99,7 @@ class Value:
     def to(self, dtype: torch.dtype | None) -> "Value":
         if dtype is None or dtype == self.dtype:
             return self
-        return Value(Primitive.POINTWISE, self.shape, dtype, "cast", [self])
+        return _wrapped(Value(Primitive.POINTWISE, self.shape, dtype, "cast", [self]))
 
     __add__, __sub__, __mul__, __truediv__ = map(_operator, ("add", "sub", "mul", "div"))
     __radd__, __rsub__, __rmul__, __rtruediv__ = (_operator(name, True) for name in ("add", "sub", "mul", "div"))
@@ -107,6 +107,15 @@ class Value:
 
     def __neg__(self) -> "Value":
         return apply("neg", self)
+
+
+def rounded(x: Value, dtype: torch.dtype) -> Value:
+    """With only the bits that `dtype` has. Other values keep all that they are computed with until they are stored."""
+    return Value(Primitive.POINTWISE, x.shape, dtype, "rounded", [x])
+
+
+def _wrapped(x: Value) -> Value:
+    return rounded(x, x.dtype) if x.dtype in (torch.int8, torch.uint8, torch.int16) else x
 
 
 def extent(size: Size, name: str = "") -> Size:
@@ -227,7 +236,7 @@ def apply(name: str, *operands: Any) -> Value:
     """An operation that src/plan/source.cpp can print."""
     dtype, shape = promoted(*operands), _shape_of(*operands)
     args = _aligned(operands, dtype, shape)
-    return Value(Primitive.POINTWISE, shape, torch.bool if name in _COMPARISONS else dtype, name, args)
+    return _wrapped(Value(Primitive.POINTWISE, shape, torch.bool if name in _COMPARISONS else dtype, name, args))
 
 
 def where(condition: Value, chosen: Any, otherwise: Any) -> Value:

@@ -25,6 +25,7 @@ from jumar._design.values import (
     reduce,
     reindex,
     reshape,
+    rounded,
     where,
 )
 
@@ -171,11 +172,10 @@ def histc(x: Value, bins: Size = 100, min: Any = 0, max: Any = 0) -> Value:
             spare = apply("eq", least, most).to(torch.float32)
             min, max = least - spare, most + spare
 
-    def rounded(value: Any) -> Value:  # PyTorch finds the bin in the input's own dtype
-        value = value if isinstance(value, Value) else full((), value, torch.float32)
-        return Value(Primitive.POINTWISE, value.shape, x.dtype, "rounded", [value]).to(torch.float32)
+    def own(value: Any) -> Value:  # PyTorch finds the bin in the input's own dtype
+        return rounded(value if isinstance(value, Value) else full((), value, x.dtype), x.dtype).to(torch.float32)
 
-    place = rounded(rounded(rounded(elements - rounded(min)) * bins) / rounded(rounded(max) - rounded(min)))
+    place = own(own(own(elements - own(min)) * bins) / own(own(max) - own(min)))
     place = apply("min", apply("floor", place), bins - 1)
     place = where(apply("ge", elements, min) & apply("le", elements, max), place, -1)
     hits = apply("eq", place, iota([bins, 1], Index("axis", 0)).to(torch.float32))

@@ -82,6 +82,12 @@ def expand(x: Value, size: Sequence[Size], *, implicit: bool = False) -> Value:
 rule("expand_as", views=True)(lambda x, other: values.expand(x, other.shape))
 
 
+@rule("broadcast_in_dim")
+def broadcast_in_dim(x: Value, shape: Sequence[Size], axes: Sequence[int]) -> Value:
+    own = dict(zip(axes, x.shape, strict=True))
+    return values.expand(reshape(x, [own.get(axis, 1) for axis in range(len(shape))]), shape)
+
+
 @rule("broadcast_tensors")
 def broadcast_tensors(tensors: Sequence[Value]) -> list[Value]:
     shape = values.broadcast_shape(*(x.shape for x in tensors))

@@ -116,6 +116,39 @@ def expm1(x: Value) -> Value:
     return where(apply("abs", x) < 0.01, x * (1 + x * (x * (1 / 6) + 0.5)), apply("exp", x) - 1)
 
 
+@rule("atan")
+def atan(x: Value) -> Value:
+    """Of the magnitude or its inverse, whichever is at most 1, with the angle halved so that the series is short."""
+    size = apply("abs", real(x))
+    tangent = apply("min", size, 1 / size)
+    half = tangent / (apply("sqrt", tangent * tangent + 1) + 1)
+    square = half * half
+    angle = half * functools.reduce(
+        lambda total, k: square * total + (-1) ** k * 2 / (2 * k + 1), range(7, -1, -1), 2 / 17
+    )
+    angle = where(size > 1, math.pi / 2 - angle, angle)
+    return where(x < 0, -angle, angle)
+
+
+@rule("atan2")
+def atan2(y: Value, x: Value) -> Value:
+    angle = atan(where(apply("eq", y, 0), 0, real(y) / x))
+    return where(x < 0, angle + where(y < 0, -math.pi, math.pi), angle).to(angle.dtype)
+
+
+rule("asin")(lambda x: atan(x / apply("sqrt", (1 - real(x)) * (x + 1))))
+rule("acos")(lambda x: atan(apply("sqrt", (1 - real(x)) / (x + 1))) * 2)
+rule("atanh")(lambda x: (log1p(x) - log1p(-x)) * 0.5)
+rule("erfc")(lambda x: 1 - _of_reals("erf", x))
+rule("hypot")(lambda a, b: apply("sqrt", a * a + b * b))
+for _name in ("max", "min"):
+    rule(f"f{_name}")(
+        lambda a, b, name=_name: where(apply("ne", a, a), b, where(apply("ne", b, b), a, apply(name, a, b)))
+    )
+for _name, _side in {"l": "left", "r": "right"}.items():
+    rule(f"__{_name}shift__ bitwise_{_side}_shift")(functools.partial(apply, f"shift_{_side}"))
+
+
 @rule("sign sgn")
 def sign(x: Value) -> Value:
     return (x > 0).to(x.dtype) - (x < 0).to(x.dtype)

@@ -9,7 +9,7 @@ import torch
 
 from jumar._core import Primitive
 from jumar._design.errors import UnsupportedError
-from jumar._design.rules.layout import flatten
+from jumar._design.rules.layout import flatten, unsqueeze
 from jumar._design.rules.table import rule
 from jumar._design.symbols import Size, is_fixed_at
 from jumar._design.values import (
@@ -116,6 +116,11 @@ def vector_norm(x: Value, ord: Any = 2, dim: Dims = None, keepdim: bool = False,
     if ord in (0, 1):
         return reduce("add", apply("abs", x) if ord else apply("ne", x, 0).to(x.dtype), axes, keepdim)
     return apply("pow", reduce("add", apply("pow", apply("abs", x), ord), axes, keepdim), 1 / ord)
+
+
+@rule("cdist")
+def cdist(a: Value, b: Value, p: Any = 2, compute_mode: int | None = None) -> Value:
+    return vector_norm(unsqueeze(a, -2) - unsqueeze(b, -3), p, -1)
 
 
 def _shifted(x: Value, dim: int, dtype: Any) -> tuple[Value, list[int]]:
@@ -231,6 +236,13 @@ def _scan(name: str, x: Value, dim: int, *, dtype: torch.dtype | None = None) ->
     return Value(Primitive.SCAN, x.shape, x.dtype, name, [x], axes=[x.axis(dim)]) if x.rank else x
 
 
+def _running_extreme(name: str, x: Value, dim: int) -> tuple[Value, Value]:
+    best = _scan(name, x, dim).to(x.dtype)
+    return best, _scan("max", where(apply("eq", x, best), positions(x, x.axis(dim)), 0), dim)
+
+
+rule("cummax")(functools.partial(_running_extreme, "max"))
+rule("cummin")(functools.partial(_running_extreme, "min"))
 rule("cumsum")(functools.partial(_scan, "add"))
 rule("cumprod")(functools.partial(_scan, "mul"))
 
