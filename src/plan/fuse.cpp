@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "plan/access.h"
@@ -18,7 +19,8 @@ constexpr int64_t kLanesPerTask = 64;
 constexpr int64_t kShortestRow = 16;
 
 /// Thrown out of a stage that cannot hold this node, to be tried again once the node is stored.
-struct MustStore {
+struct MustStore : std::exception {
+  explicit MustStore(NodeId id) : node(id) {}
   NodeId node;
 };
 
@@ -116,9 +118,9 @@ class Fuser {
   /// In a workspace. Unless `type` is given, floats keep all their bits.
   void store(NodeId id, std::optional<Type> type = std::nullopt) {
     const Type own = node(id).type;
-    const bool only_moves = node(id).primitive == Primitive::Scatter;
+    const bool is_in_place = node(id).primitive == Primitive::Scatter;
     const std::string name = cat("workspace", ++workspaces_);
-    write(id, add_tensor(Tensor::Workspace, name, type.value_or(is_float(own.dtype) && !only_moves ? Type{} : own)));
+    write(id, add_tensor(Tensor::Workspace, name, type.value_or(is_float(own.dtype) && !is_in_place ? Type{} : own)));
   }
 
   void write(NodeId id, int tensor) {

@@ -271,7 +271,7 @@ Index div(const Index& a, const Index& b) {
 
 Index mod(const Index& a, const Index& b) {
   if (a.constant() && b.constant()) return *a.constant() % *b.constant();
-  const Index rest = divide(a, b).second;
+  Index rest = divide(a, b).second;
   if (rest.is(0) || is_within(rest, b)) return rest;
   return operation(Atom::Mod, is_at_least_zero(rest) ? rest : a, b);
 }

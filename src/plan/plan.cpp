@@ -86,6 +86,7 @@ class KernelWriter {
       jit.push_back(cat("workspace_idx=[", join(positions[Tensor::Workspace], ", "), ']'));
     jit.emplace_back(source_.options.npuir ? "target=\"npuir\"" : "pass_configs=pass_configs");
     std::vector<std::string> sizes;
+    sizes.reserve(plan.sizes.size() + 1);
     for (const Plan::Size& size : plan.sizes) sizes.push_back(size.name);
     if (plan.takes_dtype) sizes.emplace_back("dtype");
 

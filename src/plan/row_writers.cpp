@@ -77,10 +77,10 @@ class ScatterWriter : public RowWriter {
     source_.sizes.suggest(whole_.axes[0].extent, "M");
     source_.sizes.suggest(columns.extent, "N");
     source_.sizes.suggest(updates.extent, "K");
-    std::vector<std::string> buffers;
+    std::string buffers[3];
     for (size_t k = 0; k < 3; ++k)
-      buffers.push_back(allocate("ub", tensor(operand(k).tensor).name + "_ub",
-                                 {loop_of(k == 0 ? columns : updates).block}, operand(k).type));
+      buffers[k] = allocate("ub", tensor(operand(k).tensor).name + "_ub", {loop_of(k == 0 ? columns : updates).block},
+                            operand(k).type);
     const auto load = [&](size_t k, const Axis& along) {
       const std::string& count = loop_of(along).count;
       const std::string from = part_of_row(operand(k).tensor, operand(k).at, columns_of(k), along.index(), count);

@@ -43,7 +43,8 @@ TermId Terms::convert(TermId id, Type to) {
   const Term& term = terms_[id];
   if (term.type == to) return id;
   // Widening loses nothing, so narrowing again gives the value that it began with.
-  if (term.name == "cast" && terms_[term.args[0]].type == to && term.type == Type{computed_as(to.dtype)}) return term.args[0];
+  if (term.name == "cast" && terms_[term.args[0]].type == to && term.type == Type{computed_as(to.dtype)})
+    return term.args[0];
   if (term.type.dtype == DType::Bool) {
     const DType wide = is_float(to.dtype) ? DType::F32 : DType::I32;
     return convert(

@@ -120,6 +120,13 @@ def test_other_axes_switches_and_dtypes_are_served_and_other_ranks_refused(tmp_p
         new(x[0], 0)
 
 
+def test_an_optional_argument_may_be_left_out(tmp_path):
+    forward = "(self, x, bias=None): return x.exp() if bias is None else x + bias"
+    design(task(tmp_path, forward, [tensor("x", 3, 4), tensor("bias", 4)]))
+    x = torch.randn(5, 7)
+    torch.testing.assert_close(model_new(tmp_path)(x).cpu(), x.exp())
+
+
 def test_a_branch_on_a_size_gives_a_kernel_for_each_side(tmp_path):
     forward = "(self, x): return x.exp() if x.shape[0] > 4 else x[:0] if x.shape[0] == 1 else -x"
     status, result = design(task(tmp_path, forward, *([tensor("x", n)] for n in (9, 2, 1, 5))), "--check")

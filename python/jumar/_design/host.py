@@ -105,13 +105,30 @@ def body(found: Capture, plan: _core.Plan | None, builder: str, taken: Collectio
     return [*lines, f"return {_result(found.result, names, device)}"]
 
 
+def _shortened(conditions: Conditions) -> Conditions:
+    """With one test for a list whose items are all fixed."""
+    short: Conditions = {}
+    absorbed = set()
+    for expression, allowed in conditions.items():
+        listed = re.fullmatch(r"len\((.*)\)", expression)
+        items = [f"{listed[1]}[{k}]" for k in range(int(min(allowed)))] if listed and len(allowed) == 1 else []
+        if listed and items and all(len(conditions.get(item, ())) == 1 for item in items):
+            short[f"list({listed[1]})"] = frozenset([f"[{', '.join(min(conditions[item]) for item in items)}]"])
+            absorbed.update(items)
+        elif expression not in absorbed:
+            short[expression] = allowed
+    return short
+
+
 def dispatch(branches: Sequence[Branch], indent: str) -> str:
     lines = []
     shared = {key for key in branches[0].conditions if all(key in branch.conditions for branch in branches)}
     for branch in sorted(branches, key=lambda branch: (not branch.is_for_empty, _tests(branch.conditions))):
         # The kind of an argument is worth a test only where it tells branches apart.
         tests = _tests(
-            {k: v for k, v in branch.conditions.items() if not (k.startswith("isinstance(") and k in shared)}
+            _shortened(
+                {k: v for k, v in branch.conditions.items() if not (k.startswith("isinstance(") and k in shared)}
+            )
         )
         header = f"if {' and '.join(tests) or True}:"
         if len(indent + header) > _WIDTH:

@@ -2,18 +2,21 @@
 
 import ast
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from jumar._design.errors import UnsupportedError
 
 
-def _names_used(nodes: Iterable[ast.AST]) -> set[str]:
-    parts = [part for node in nodes for part in ast.walk(node)]
-    return {
-        part.id if isinstance(part, ast.Name) else part.attr
-        for part in parts
-        if isinstance(part, ast.Name | ast.Attribute)
-    }
+def _globals_used(node: ast.AST) -> set[str]:
+    if isinstance(node, ast.Name):
+        return {node.id}
+    if isinstance(node, ast.FunctionDef):
+        own = {part.arg for part in ast.walk(node.args) if isinstance(part, ast.arg)}.union(
+            *map(_names_bound, node.body)
+        )
+        outside = [node.args, *node.decorator_list, *filter(None, [node.returns])]
+        return set().union(*map(_globals_used, node.body)) - own | set().union(*map(_globals_used, outside))
+    return set().union(*map(_globals_used, ast.iter_child_nodes(node)))
 
 
 def _names_bound(statement: ast.stmt) -> set[str]:
@@ -28,7 +31,9 @@ def _only_constructing(definition: ast.ClassDef, called: set[str]) -> ast.ClassD
     """Without its description, and without the methods that constructing it does not call."""
     kept = copy.copy(definition)
     body = definition.body[bool(ast.get_docstring(definition)) :]
-    kept.body = [node for node in body if not isinstance(node, ast.FunctionDef) or node.name in called] or [ast.Pass()]
+    kept.body = [node for node in body if not isinstance(node, ast.FunctionDef) or f".{node.name}" in called] or [
+        ast.Pass()
+    ]
     return kept
 
 
@@ -40,15 +45,17 @@ def model_new(model_source: str, module: str, builders: Sequence[str], parameter
         raise UnsupportedError(
             "Model", "model.py must define it with a `class` statement, for its constructor to be copied"
         )
-    needed, known = {"Model", "__init__", "reset_parameters"}, set[str]()
+    # Names of the module, and after a dot those of attributes.
+    needed, known = {"Model", ".__init__", ".reset_parameters"}, set[str]()
     while needed != known:
         known = set(needed)
         kept = [
-            _only_constructing(s, needed - {"forward"}) if isinstance(s, ast.ClassDef) else s
+            _only_constructing(s, needed - {".forward"}) if isinstance(s, ast.ClassDef) else s
             for s in statements
             if _names_bound(s) & needed
         ]
-        needed |= _names_used(kept)
+        needed = needed.union(*map(_globals_used, kept))
+        needed |= {f".{part.attr}" for s in kept for part in ast.walk(s) if isinstance(part, ast.Attribute)}
     for part in (part for statement in kept for part in ast.walk(statement)):
         if isinstance(part, ast.Name) and part.id == "Model":
             part.id = "ModelNew"

@@ -51,17 +51,26 @@ class Example:
         return [leaf for leaf in tree_leaves(self.arguments) if isinstance(leaf, torch.Tensor)]
 
     def neighbours(self) -> Iterator["Example"]:
-        """Calls like this one that may need another kernel: along any axis, and with a switch the other way."""
+        """Calls like this one that may need another kernel: along any axis, with a switch or an option changed."""
         given, rank = self.arguments, max((tensor.dim() for tensor in self.tensors), default=0)
         axes = [name for name, value in given.items() if type(value) is int and re.search(r"(^|_)(dim|axis)\d?$", name)]
         calls = [given, *({**given, name: axis} for name in axes for axis in range(-rank, rank))]
         switches = [name for name, value in given.items() if isinstance(value, bool)]
-        for arguments in (*calls[1:], *({**call, name: not call[name]} for name in switches for call in calls)):
+        defaults = {
+            name: each.default for name, each in self.signature.parameters.items() if each.default is not each.empty
+        }
+        plainer = [{**given, name: default} for name, default in defaults.items()]
+        for arguments in (
+            *calls[1:],
+            *plainer,
+            {**given, **defaults},
+            *({**call, name: not call[name]} for name in switches for call in calls),
+        ):
             yield dataclasses.replace(self, arguments=arguments)
 
     def capture(self, own: torch.dtype | None, dtype: torch.dtype | None, may_fix_sizes: bool) -> Capture:
         def call(stand_ins: Mapping[str, Any]) -> Any:
-            bound = inspect.BoundArguments(self.signature, dict(stand_ins))  # type: ignore[arg-type]
+            bound = inspect.BoundArguments(self.signature, dict(stand_ins))
             return (self.function if callable(self.function) else self.function.forward)(*bound.args, **bound.kwargs)
 
         for is_open in (True, False)[: 1 + may_fix_sizes]:

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import sympy
+import sympy  # type: ignore[import-untyped]
 import torch
 from torch._dynamo.source import ConstantSource
 from torch.fx.experimental.symbolic_shapes import DimDynamic, ShapeEnv
@@ -15,6 +15,11 @@ from jumar._design.errors import UnsupportedError
 
 Size = Any  # an int or a torch.SymInt
 Kind = Literal["extent", "argument", "setting"]
+
+# Unlike Python's own, these leave the result open.
+smaller: Any = torch.sym_min
+larger: Any = torch.sym_max
+truncated: Any = torch.sym_int
 
 _FORMATS = {
     **dict.fromkeys(("FloorDiv", "CleanDiv"), "{} // {}"),

@@ -24,7 +24,7 @@ from jumar._verify.text import read_text
 
 WRAPPER = Path("model_new_tilelang.py")
 _STAMP = "# Written by `jumar design`, format 1, checksum {}. If you edit it, the next run keeps a copy.\n"
-_LONGEST_NAME = 48
+_LONGEST_NAME = 32
 
 Files = dict[Path, str]  # by their paths in the folder
 

@@ -54,7 +54,7 @@ class Traced(torch.Tensor):
     def __new__(cls, value: Value, view: _View | None = None) -> "Traced":
         strides = [values.count(value.shape[axis + 1 :]) for axis in range(value.rank)]
         tensor: Traced = torch.Tensor._make_wrapper_subclass(
-            cls, value.shape, strides, 0, dtype=value.dtype, device="cpu"
+            cls, value.shape, strides, 0, dtype=value.dtype, device=torch.device("cpu")
         )
         tensor._value, tensor._view = value, view
         return tensor
@@ -135,7 +135,7 @@ class _Functions(TorchFunctionMode):
         if name == "is_contiguous":
             return True
         if name in ("tensor", "as_tensor") and isinstance(args[0], torch.SymInt | torch.SymFloat):
-            return torch.full((), args[0], dtype=kwargs.get("dtype"))
+            return self._tracer.call(OPERATORS["full"], ((), args[0]), {"dtype": kwargs.get("dtype")})
         # `torch.batch_norm` has its parameters in another order than the function of that name in `functional`.
         if name in FUNCTIONS and func is getattr(torch.nn.functional, name):
             return self._tracer.call(FUNCTIONS[name], args, kwargs)
@@ -152,9 +152,9 @@ def _decomposed(func: Any, args: Any, kwargs: Any) -> Any:
         return NotImplemented  # the user knows it by this name, and not by that of its part
 
 
-class _Operators(TorchDispatchMode):
+class _Operators(TorchDispatchMode):  # type: ignore[no-untyped-call]
     def __init__(self, tracer: Tracer) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self._tracer = tracer
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

@@ -190,7 +190,7 @@ class _Reader:
                 self._returns[-1].append((node, self._value(node.value, scope)))
             case ast.Assign() | ast.AnnAssign():
                 value = self._value(node.value, scope)
-                for target in getattr(node, "targets", None) or [node.target]:
+                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                     self._assign(target, value, scope)
             case ast.AugAssign():
                 self._assign(node.target, self._arithmetic(node, [node.target, node.value], scope), scope)

@@ -19,6 +19,14 @@ _GELU_TERMS = {
 }
 
 
+def _polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """From the constant term up; there are at least two."""
+    total = x * coefficients[-1] + coefficients[-2]
+    for coefficient in reversed(coefficients[:-2]):
+        total = x * total + coefficient
+    return total
+
+
 def _of_reals(name: str, x: Value) -> Value:
     return apply(name, real(x))
 
@@ -122,10 +130,7 @@ def atan(x: Value) -> Value:
     size = apply("abs", real(x))
     tangent = apply("min", size, 1 / size)
     half = tangent / (apply("sqrt", tangent * tangent + 1) + 1)
-    square = half * half
-    angle = half * functools.reduce(
-        lambda total, k: square * total + (-1) ** k * 2 / (2 * k + 1), range(7, -1, -1), 2 / 17
-    )
+    angle = half * _polynomial(half * half, [(-1) ** k * 2 / (2 * k + 1) for k in range(9)])
     angle = where(size > 1, math.pi / 2 - angle, angle)
     return where(x < 0, -angle, angle)
 
@@ -168,10 +173,7 @@ rule("clamp_max")(lambda x, max: clamp(x, None, max))
 @rule("gelu")
 def gelu(x: Value, *, approximate: str = "none") -> Value:
     """Both forms are x times the sigmoid of an odd polynomial, which takes half the instructions of erf or tanh."""
-    square = x * x
-    *lower, highest = _GELU_TERMS[approximate]
-    terms = functools.reduce(lambda total, term: square * total + -term, reversed(lower), -highest)
-    return x / (apply("exp", x * terms) + 1)
+    return x / (apply("exp", x * _polynomial(x * x, [-term for term in _GELU_TERMS[approximate]])) + 1)
 
 
 @rule("mish")

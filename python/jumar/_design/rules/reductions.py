@@ -54,7 +54,7 @@ def _extreme(name: str, x: Value, dim: Dims = None, keepdim: bool = False) -> Va
 @rule("mean")
 def mean(x: Value, dim: Dims = None, keepdim: bool = False, *, dtype: torch.dtype | None = None) -> Value:
     axes = _axes(x, dim)
-    return reduce("add", x.to(dtype), axes, keepdim) / count([x.shape[axis] for axis in axes if x.rank])
+    return apply("div", reduce("add", x.to(dtype), axes, keepdim), count([x.shape[k] for k in axes if x.rank]))
 
 
 def _position_of(name: str, x: Value, dim: int | None = None, keepdim: bool = False) -> Value:
@@ -174,7 +174,7 @@ def _last_axes(x: Value, shape: Sequence[Size]) -> range:
 def layer_norm(
     input: Value, normalized_shape: Any, weight: Any = None, bias: Any = None, eps: Any = 1e-5, *_: Any
 ) -> Value:
-    _, centred, variance = _moments(input, _last_axes(input, normalized_shape))
+    centred, variance = _moments(input, _last_axes(input, normalized_shape))[1:]
     return _affine(centred * (1 / apply("sqrt", variance + eps)), weight, bias)
 
 
@@ -188,7 +188,7 @@ def rms_norm(input: Value, normalized_shape: Any, weight: Any = None, eps: Any =
 def group_norm(input: Value, num_groups: Size, weight: Any = None, bias: Any = None, eps: Any = 1e-5, *_: Any) -> Value:
     batch, channels, *space = input.shape
     grouped = reshape(input, [batch, num_groups, SYMBOLS.get().quotient(channels, num_groups, "group_size"), *space])
-    _, centred, variance = _moments(grouped, range(2, grouped.rank))
+    centred, variance = _moments(grouped, range(2, grouped.rank))[1:]
     weight, bias = (tensor and reshape(tensor, [*grouped.shape[1:3], *[1] * len(space)]) for tensor in (weight, bias))
     return reshape(_scaled_by_channel(centred, variance + eps, weight, bias), input.shape)
 
@@ -257,9 +257,8 @@ def topk(x: Value, k: Size, dim: int = -1, largest: bool = True, sorted: bool = 
     *lead, length = (lines := move_axis(x, axis, x.rank - 1).to(torch.float32)).shape
     rows = reshape(lines if largest else -lines, [count(lead), length])
     pairs = reshape(Value(Primitive.SORT, [count(lead), k * 2], torch.float32, args=[rows]), [*lead, k * 2])
-    found, places = (
-        move_axis(along(pairs, x.rank - 1, k, lambda at, n=n: at * 2 + n), x.rank - 1, axis) for n in (0, 1)
-    )
+    found = move_axis(along(pairs, x.rank - 1, k, lambda at: at * 2), x.rank - 1, axis)
+    places = move_axis(along(pairs, x.rank - 1, k, lambda at: at * 2 + 1), x.rank - 1, axis)
     return (found if largest else -found).to(x.dtype), places.to(torch.int64)
 
 

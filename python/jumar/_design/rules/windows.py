@@ -9,7 +9,7 @@ import torch
 
 from jumar._design.errors import UnsupportedError
 from jumar._design.rules.table import rule
-from jumar._design.symbols import Size, hint, is_fixed_at
+from jumar._design.symbols import Size, hint, is_fixed_at, larger, smaller, truncated
 from jumar._design.values import (
     SYMBOLS,
     Index,
@@ -48,7 +48,7 @@ def _pooled(name: str, x: Value, axis: int, window: Sequence[Size], ceil_mode: b
     span = x.shape[axis] + 2 * padding - dilation * (kernel - 1) - 1
     length = span // stride + 1
     if ceil_mode:  # the last window must start before the padding does
-        length = torch.sym_min((span + stride - 1) // stride, (x.shape[axis] + padding - 1) // stride) + 1
+        length = smaller((span + stride - 1) // stride, (x.shape[axis] + padding - 1) // stride) + 1
     extent(stride)
     source = Index("axis", axis) * stride + Index("axis", x.rank) * extent(dilation) - padding
     is_inside = is_fixed_at(padding, 0) and not ceil_mode
@@ -149,7 +149,7 @@ def _resampled(x: Value, axis: int, length: Size, scale: Any, mode: str, align_c
         return along(x, axis, length, lambda _: spread(apply("min", apply("max", index, 0), size - 1)))
 
     if align_corners:
-        source = place * ((size - 1) / torch.sym_max(length - 1, 1))
+        source = place * ((size - 1) / larger(length - 1, 1))
     else:
         source = (place if mode == "nearest" else place + 0.5) * (size / length if scale is None else 1 / scale)
         if mode.startswith("nearest"):
@@ -177,7 +177,7 @@ def interpolate(
     axes = input.rank - 2
     scales = list(scale_factor) if isinstance(scale_factor, Sequence) else [scale_factor] * axes
     if size is None:
-        size = [torch.sym_int(own * scale) for own, scale in zip(input.shape[2:], scales, strict=True)]
+        size = [truncated(own * scale) for own, scale in zip(input.shape[2:], scales, strict=True)]
     lengths = [extent(length) for length in per_axis(size, axes)]
     if mode == "area":
         return _adaptive_pool("add", axes, input, lengths)
