@@ -73,8 +73,8 @@ def model_new(model_source: str, module: str, builders: Sequence[str], parameter
         if not isinstance(statement, ast.Import | ast.ImportFrom):
             parts.append(ast.unparse(statement))
         if getattr(statement, "name", "") == "ModelNew":
-            parts[-1] = (
-                parts[-1].replace(":\n\n", ":\n", 1)
-                + f"\n\n    def forward({', '.join(filter(None, ['self', parameters]))}):\n{body.rstrip()}"
-            )
+            header, _, members = parts[-1].partition("\n")
+            forward = f"    def forward({', '.join(filter(None, ['self', parameters]))}):\n{body.rstrip()}"
+            kept_members = "" if members.strip() == "pass" else members.lstrip("\n") + "\n\n"
+            parts[-1] = f"{header}\n{kept_members}{forward}"
     return "\n\n\n".join(parts) + "\n"
