@@ -4,7 +4,6 @@ import re
 
 import pytest
 from jumar import _core
-from jumar._develop.cases import extend_l1
 from jumar._develop.design import Design
 from jumar._develop.errors import DesignError
 from jumar._develop.operator_file import operator_file
@@ -29,7 +28,6 @@ def writer_of(tmp_path):
 
 def file_of(writer):
     kernel = writer.first()
-    extend_l1(writer.plan, writer.reference, kernel.multiples)
     return operator_file(writer.reference, writer.plan, kernel, 0)
 
 

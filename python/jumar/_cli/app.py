@@ -9,7 +9,7 @@ import typer
 import jumar
 from jumar._ascendc import toolchain
 from jumar._ascendc.library import write_library
-from jumar._cli import develop, export, golden, passes, profile, script, serve
+from jumar._cli import develop, doctor, export, golden, passes, profile, script, serve
 from jumar._cli.common import (
     PASS_THROUGH,
     Arguments,
@@ -43,6 +43,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.add_typer(golden.app, name="golden")
 app.command()(develop.develop)
 app.command()(serve.serve)
+app.command()(doctor.doctor)
 
 
 def _print_version(asked: bool) -> None:
@@ -233,3 +234,13 @@ def passes_(
         passes.answer(question or [], needs or [], gives or [], language, form)
     except script.UsageError as error:
         refuse(str(error))
+
+
+@app.command()
+def mcp() -> None:
+    """Offer these commands to a coding assistant, over standard input and output."""
+    try:
+        from jumar._mcp import server
+    except ImportError:
+        refuse("this needs a package: `pip install 'mcp>=2'`")
+    server.run()

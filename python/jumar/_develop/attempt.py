@@ -9,7 +9,6 @@ from typing import Literal
 
 from jumar import _core
 from jumar._develop import source as code
-from jumar._develop.cases import extend_l1
 from jumar._develop.design import Design
 from jumar._develop.errors import DesignError
 from jumar._develop.operator_file import kernel_span, operator_file, revision_of, with_kernel
@@ -103,7 +102,6 @@ class Attempt:
         except NoKernelError as lack:
             if not (model := LanguageModel.from_environment()):
                 raise NoKernelError(f"{lack}; complete the pseudocode, or set LLM_BASE_URL") from None
-            extend_l1(writer.plan, writer.reference, {})
             frame = operator_file(writer.reference, writer.plan, Kernel("", "nowhere"), self.revision)
             replies = list(self._from_model(writer, model, frame, "Write the kernel."))
             if not replies:
@@ -111,7 +109,6 @@ class Attempt:
             best = max(replies, key=lambda it: it.outcome.progress)
             text, origin = best.text, f"the language model {model.name}"
         else:
-            extend_l1(writer.plan, writer.reference, kernel.multiples)
             text, origin = operator_file(writer.reference, writer.plan, kernel, self.revision), kernel.origin
         self.remarks += writer.plan.remarks
         self.action = f"Wrote the kernel from {origin.partition(',')[0]}"

@@ -139,6 +139,7 @@ def main(log_path: str, options: str, file: str, *args: str) -> None:
         install()
         _watch_comparisons(log)
         sys.stdout = _Lines(log)
+        sys.path.insert(0, "")  # the place that the file's own folder takes
         status: object = 0
         with using(_ObservedSession(Options(**json.loads(options)), log)):
             try:

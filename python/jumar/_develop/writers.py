@@ -13,7 +13,7 @@ from jumar._design.errors import UnsupportedError
 from jumar._design.plan import plan_function
 from jumar._design.wrapper import host_fault
 from jumar._develop import source as code
-from jumar._develop.cases import Plan, listed_plan, tile_of
+from jumar._develop.cases import Plan, extend_l1, listed_plan, tile_of
 from jumar._develop.design import Design
 from jumar._develop.errors import DesignError
 from jumar._develop.feasibility import check_buffers, check_calls, dialect_of
@@ -56,9 +56,11 @@ class Writer:
         return None if self.dialect != "npuir" else "Expert" if is_expert else "Developer"
 
     def first(self) -> Kernel:
+        """It also adds to the plan the L1 cases that this kernel must pass."""
         try:
             kernel = kernel_from_pseudocode(self.reference, self.host, self.dialect)
             kernel.mode = self._mode(self.design.is_expert)
+            extend_l1(self.plan, self.reference, kernel.multiples)
             return kernel
         except IncompleteError as lack:
             check_buffers(self.design, self.plan.smallest, self.chip)
@@ -71,8 +73,9 @@ class Writer:
 
     def planned(self) -> Kernel:
         reference, plan = self.reference, self.plan
+        extend_l1(plan, reference, {})
         golden, arguments_for = reference.load()
-        cases = [*plan.levels["L0"], *plan.levels["L1"], *(plan.smallest | {"dtype": it} for it in reference.dtypes)]
+        cases = [case for cases in plan.levels.values() for case in cases if case["dtype"] in reference.dtypes]
         with torch.device("meta"):
             examples = [arguments_for(**case) for case in cases]
         declared = [reference.dtype_expression(it) for it in self.design.outputs]

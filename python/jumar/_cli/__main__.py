@@ -1,0 +1,3 @@
+from jumar._cli import main
+
+main()
