@@ -27,7 +27,7 @@ def test_the_compiler_and_its_judge_share_only_the_instruction_table():
 
 @pytest.mark.parametrize(
     "page",
-    [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))],
+    [*sorted(ROOT.glob("README*.md")), ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))],
     ids=lambda page: page.name,
 )
 def test_links_between_pages_lead_somewhere(page):

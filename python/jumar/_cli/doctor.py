@@ -51,7 +51,7 @@ def _compiler() -> Finding:
     with tempfile.TemporaryDirectory() as folder:
         (source := Path(folder, "probe.cpp")).write_text(_PROBE)
         try:
-            toolchain.build(Unit((source,), side="vector"))
+            toolchain.build(Unit(source))
         except _core.DiagnosticError as error:
             remedy = f"{error.args[0].message}: install g++ 12 or later, or set CXX to one"
             return Finding("a C++ compiler", "Ascend C", remedy=remedy)
