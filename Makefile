@@ -33,7 +33,7 @@ lint: build-tests
 format: .venv/.ready
 	scripts/lint --fix
 
-bench: build
+bench: build $(if $(filter triton,$(or $(SECTIONS),triton)),build/stock-triton/.ready)
 	jumar run benchmarks/run.py $(SECTIONS)
 
 calibrate: build
@@ -46,6 +46,11 @@ clean:
 	@scripts/prerequisites build
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -q -r requirements-dev.txt
+	@touch $@
+
+# The baseline for Triton kernels. Only the benchmark's child process sees it.
+build/stock-triton/.ready: .venv/.ready
+	$(BIN)/python -m pip install -q --no-deps --upgrade --target $(@D) triton==3.6.0
 	@touch $@
 
 build/.installed: .venv/.ready pyproject.toml

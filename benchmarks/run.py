@@ -13,6 +13,7 @@ import lowering
 import profile_page
 import scheduling
 import torch
+import triton_speed
 from measure import THREADS
 
 SECTIONS = {
@@ -21,6 +22,7 @@ SECTIONS = {
     "timing-only": launches.timing_only,
     "memory": growth.memory,
     "growth": growth.tiny_instructions,
+    "triton": triton_speed.main,
     "compile": compiling.main,
     "lowering": lowering.main,
     "edit": edit_cycle.main,

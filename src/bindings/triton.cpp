@@ -42,6 +42,11 @@ void bind_values(nb::module_& module) {
                   })
       .def_ro("shape", &Value::shape)
       .def_prop_ro("is_pointer", [](const Value& self) { return self.tensor.has_value(); })
+      .def("shares_tensor", [](const Value& self, const Value& other) { return self.tensor == other.tensor; })
+      .def(
+          "moved_to",
+          [](const Value& self, const Value& other) { return Value{self.shape, self.element, other.tensor}; },
+          "The same offsets, into the tensor that `other` points into.")
       .def_prop_ro("number", &number_of, "What every element is, if that is known.");
 
   nb::enum_<Atomic>(module, "TritonAtomic")

@@ -40,7 +40,7 @@ void unify(Trace& trace, Value& a, Value& b, const std::string& name) {
     refuse(Code::NotImplemented,
            cat("Jumar cannot choose at run time whether `", name, "` is a ", type_of(trace, a), " or a ",
                type_of(trace, b)),
-           "access each tensor in a branch of its own");
+           "access each tensor in a branch of its own, or choose the pointer anew in each trip");
   }
   const bool shapes_agree = a.shape == b.shape || element_count(a.shape) == 1 || element_count(b.shape) == 1;
   if (a.tensor != b.tensor || !shapes_agree) {

@@ -88,9 +88,7 @@ class Mover {
       Region tile;
       std::tie(tile, result) = trace_.allocate(shape_, layout_, other.dtype());
       trace_.kernel[tile.buffer].name = trace_.kernel[tensor_].name + "_block";
-      // A copy can pad 64-bit elements only with zeros.
-      const bool can_pad = size_of(fill.dtype()) < 8 || fill.is(0);
-      is_one_box() && can_pad ? load_box(tile, fill) : load_pieces(tile, fill);
+      w_.when(is_one_box(fill), [&] { load_box(tile, fill); }, [&] { load_pieces(tile, fill); });
     }
     return result;
   }
@@ -130,9 +128,12 @@ class Mover {
   }
 
  private:
-  bool is_one_box() const {
-    const auto starts_late = [](const Run& run) { return !run.kept.begin.is(0); };
-    return access_.looped.empty() && access_.holes.is(1) && std::ranges::none_of(access_.runs, starts_late);
+  /// Whether one padded copy will do. A block pointer's offset is seldom negative, but often not known not to be.
+  Expr is_one_box(const Expr& fill) const {
+    const bool can_pad = size_of(fill.dtype()) < 8 || fill.is(0);
+    Expr holds = constant(DType::Bool, can_pad && access_.looped.empty() && access_.holes.is(1) ? 1 : 0);
+    for (const Run& run : access_.runs) holds = both(holds, equal(run.kept.begin, 0));
+    return holds;
   }
 
   /// The tensor with the runs' strides. Each access has a view of its own, because the passes take two regions of one
@@ -148,11 +149,12 @@ class Mover {
     return view.shape.size() == 1 ? tensor_ : trace_.kernel.add(std::move(view));
   }
 
-  Piece piece_at(const Exprs& looped, const Expr& condition) {
+  Piece piece_at(const Exprs& looped, const Expr& condition, bool starts_at_zero = false) {
     Piece piece{looped};
     Expr offset = trace_.at(access_.start, looped);
     for (const Run& run : access_.runs) {
-      const Expr begin = piece.point[run.axis] = w_.let("begin", trace_.at(run.kept.begin, looped));
+      const Expr begin = piece.point[run.axis] =
+          starts_at_zero ? 0 : w_.let("begin", trace_.at(run.kept.begin, looped));
       const Expr length = max(trace_.at(run.kept.end, looped) - begin, 0);
       piece.lengths.push_back(w_.let("length", select(condition, length, 0)));
       offset = offset + cast(DType::I64, begin) * run.stride;
@@ -183,7 +185,7 @@ class Mover {
   }
 
   void load_box(const Region& tile, const Expr& fill) {
-    const Piece piece = piece_at(Exprs(shape_.size()), w_.let("wanted", access_.condition));
+    const Piece piece = piece_at(Exprs(shape_.size()), w_.let("wanted", access_.condition), true);
     w_.emit(Tile{.kind = TileKind::Copy,
                  .regions = {tile, piece.global},
                  .args = piece.lengths == tile.shape() ? Exprs{} : Exprs{fill}});

@@ -317,8 +317,8 @@ void Trace::wrap_programs() {
   const Expr block = kernel.read(kernel.block_var);
   if (takes_turns_ && !programs_.is(1)) {
     slow_paths.push_back({kernel.loc,
-                          "the programs run one after another on one core: the chip's atomics give no result, and "
-                          "only add values of up to 32 bits"});
+                          "the programs run one after another on one core, because of an atomic whose result is used, "
+                          "or that is not an addition of up to 32 bits"});
     kernel.blocks = 1;
     kernel.body.push_back({For{program_, 0, programs_, std::move(body)}, kernel.loc});
   } else if (blocks_ > 0) {

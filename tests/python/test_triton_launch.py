@@ -164,6 +164,17 @@ def test_multibuffer_is_the_option_that_changes_the_time(session):
     assert session.launches[0].estimated_us < 0.8 * session.launches[1].estimated_us
 
 
+def test_a_performance_report_is_a_table_of_estimates(capsys):
+    @triton.testing.perf_report(triton.testing.Benchmark(["n"], [512, 65536], "block", [512], ["ms"], "add", {}))
+    def measure(n, block):
+        x, y, out = vectors(n)
+        return triton.testing.do_bench(lambda: add[n // block,](x, y, out, n, block))
+
+    measure.run(print_data=True)
+    title, heading, small, large = (line.split("\t") for line in capsys.readouterr().out.splitlines())
+    assert (title, heading) == (["add (estimates):"], ["n", "ms"]) and 0 < float(small[1]) < float(large[1])
+
+
 def test_device_print(capsys):
     @triton.jit
     def show(x):

@@ -160,6 +160,28 @@ def test_a_pointer_can_change_its_element_type():
     assert torch.equal(y, x[2:].view(torch.uint8))
 
 
+@triton.jit
+def rotate(a, b, c, BLOCK: tl.constexpr):
+    me = tl.program_id(0)
+    if me == 0:
+        source = a + 8
+    elif me == 1:
+        source = b + me * 16
+    else:
+        source = c
+    at, target = tl.arange(0, BLOCK), tl.where(me < 2, b + 64 + me * 16, a + 64)
+    for _ in range(2):
+        tl.store(at + target, tl.load(source + at))
+        source += BLOCK
+        target += BLOCK
+
+
+def test_a_pointer_can_be_chosen_among_tensors_at_run_time():
+    a, b, c = npu(96), npu(96), npu(16)
+    rotate[3,](a, b, c, 8)
+    assert torch.equal(torch.cat([b[64:], a[64:80]]), torch.cat([a[8:24], b[16:32], c]))
+
+
 # Addresses and masks from a seed. The same formulas run on PyTorch's integers, with the same names.
 
 ADDRESSES = [

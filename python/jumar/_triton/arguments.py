@@ -52,7 +52,7 @@ def _mapped(value: Any, change: Callable[[Any, str], Any], name: str) -> Any:
     return getattr(value, "_make", tuple)([_mapped(it, change, f"{name}_{at}") for at, it in enumerate(value)])
 
 
-def _identity(value: Any) -> Hashable:
+def _identity(value: Any) -> Any:
     """Tells apart what Python holds equal, such as 1, 1.0 and True."""
     if isinstance(value, list | tuple):
         return tuple(map(_identity, value))
@@ -125,7 +125,7 @@ class Arguments:
 
         def declared(slot: Any, name: str) -> Any:
             if not isinstance(slot, Slot):
-                return slot
+                return dtypes.constexpr(slot)
             dtype = dtypes.on_chip(slot.dtype)
             if slot.is_pointer:
                 return tensor(trace().add_pointer(slot.index, name, dtype, slot.has_offset, slot.index in lessons))

@@ -105,6 +105,9 @@ def cast(
 
 @function
 def where(condition: Any, x: Any, y: Any) -> tensor:
+    if control.point_apart(x, y) and not to_tensor(condition).shape:
+        chosen: tensor = control.choose(condition, lambda: x, lambda: y)
+        return chosen
     return tensor(trace().where(handle(condition), handle(x), handle(y)))
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -13,6 +15,7 @@ from .core import is_set
 from .values import is_number
 
 MAX_PROGRAMS = 65535
+_MOST_TRIES = 4  # each compiles the kernel
 _HELP = {
     "out-of-bounds": "give this access a `mask`, or a block pointer a `boundary_check`, to keep it inside the tensor",
     "race": "programs run in any order, many at once: give each its own addresses, use atomics, or launch twice",
@@ -54,18 +57,19 @@ def reworded(diagnostic: _core.Diagnostic) -> _core.Diagnostic:
     return _with(diagnostic, diagnostic.message, _HELP.get(diagnostic.code, diagnostic.help))
 
 
-def _smaller(constants: Mapping[str, Any], extents: set[int]) -> Iterator[dict[str, int]]:
-    """Block sizes to try, most likely first: each is the last with its largest one halved."""
-    sizes = {name: value for name, value in constants.items() if is_number(value) and value > 1 and value in extents}
+def _block_sizes(constants: Mapping[str, Any], extents: set[int]) -> dict[str, int]:
+    sizes = {name: int(it) for name, it in constants.items() if is_number(it) and it > 1 and it in extents}
     # A head's width is an extent too, but the model fixes it.
-    sizes = {name: size for name, size in sizes.items() if re.search(r"BLOCK|BLK|TILE|SUB|^B\w$", name, re.I)} or sizes
-    changed: dict[str, int] = {}
-    for _ in range(12):
-        name = max(reversed(sizes), key=sizes.__getitem__, default=None)
-        if name is None or sizes[name] == 1:
-            return
-        sizes[name] = changed[name] = 1 << ((int(sizes[name]) - 1).bit_length() - 1)
-        yield dict(changed)
+    return {name: it for name, it in sizes.items() if re.search(r"BLOCK|BLK|TILE|SUB|^B\w$", name, re.I)} or sizes
+
+
+def _halvings(sizes: dict[str, int], at_once: float) -> Iterator[dict[str, int]]:
+    """Ever smaller sizes, each with the largest halved. It skips those that shrink by much less than `at_once`."""
+    smaller = dict(sizes)
+    while smaller and smaller[name := max(smaller, key=smaller.__getitem__)] > 1:
+        smaller[name] = 1 << ((smaller[name] - 1).bit_length() - 1)
+        if math.prod(sizes.values()) >= math.prod(smaller.values()) * at_once * 0.75:
+            yield {name: size for name, size in smaller.items() if size != sizes[name]}
 
 
 def overflow(
@@ -74,13 +78,19 @@ def overflow(
     extents: set[int],
     fits: Callable[[dict[str, int]], bool],
 ) -> MLIRCompilationError:
-    message = diagnostic.message
+    message, excess = diagnostic.message, 1.0
     if found := re.search(r"needs ([\d,]+) bytes of (\w+), .* has ([\d,]+)", message):
         needed, memory, capacity = (it.replace(",", "") for it in found.groups())
         vendor = f"{memory.lower()} overflow, requires {int(needed) * 8} bits while {int(capacity) * 8} bits available!"
-        message = f"{vendor} ({message})"
-    help = "use smaller blocks, and loop over them inside the kernel"
-    if sizes := next(filter(fits, _smaller(constants, extents)), None):
-        help = f"it fits with {', '.join(f'{name}={size}' for name, size in sizes.items())}"
-        help += "; loop inside the kernel if a program has to cover as much as before"
-    return MLIRCompilationError(_with(diagnostic, message, help))
+        message, excess = f"{vendor} ({message})", int(needed) / int(capacity)
+
+    def first_that_fits(sizes: dict[str, int]) -> str:
+        found = next(filter(fits, itertools.islice(_halvings(sizes, excess), _MOST_TRIES)), {})
+        return ", ".join(f"{name}={size}" for name, size in found.items())
+
+    sizes = _block_sizes(constants, extents)
+    largest = sorted(sizes, key=sizes.__getitem__)[-3:]
+    ways = ", or with ".join(filter(None, (first_that_fits({name: sizes[name]}) for name in largest)))
+    ways = ways or first_that_fits(sizes)
+    help = f"it fits with {ways}" if ways else "use smaller blocks"
+    return MLIRCompilationError(_with(diagnostic, message, f"{help}; a loop inside the kernel can cover the rest"))

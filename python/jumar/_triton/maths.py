@@ -228,7 +228,7 @@ def sinh(x: tensor) -> tensor:
 @libdevice
 @_in_float32
 def cosh(x: tensor) -> tensor:
-    return (unary("exp", x) + exp(-x)) * 0.5
+    return (unary("exp", x) + unary("exp", -x)) * 0.5
 
 
 @libdevice
@@ -248,6 +248,47 @@ def acosh(x: tensor) -> tensor:
 @_in_float32
 def atanh(x: tensor) -> tensor:
     return (log1p(x) - log1p(-x)) * 0.5
+
+
+@libdevice
+@_in_float32
+def lgamma(x: tensor) -> tensor:
+    """Stirling's series at `x + 6`, and the reflection formula below one half."""
+    near = where(x < 0.5, 1 - x, x)
+    far = near + 6
+    series = (far - 0.5) * log(far) - far + math.log(math.tau) / 2 + (1 / 12 - 1 / (360 * far * far)) / far
+    value = series - sum(log((near + step) * (near + 5 - step)) for step in range(3))
+    sine = abs(unary("sin", math.pi * (x - unary("rint", x))))
+    return where(x < 0.5, log(math.pi / sine) - value, value)
+
+
+@offered(LIBDEVICE, also="tgamma")
+@_in_float32
+def gamma(x: tensor) -> tensor:
+    return where((x < 0) & (unary("floor", x) % 2 != 0), -1.0, 1.0) * unary("exp", lgamma(x))
+
+
+@libdevice
+@_in_float32
+def erfinv(x: tensor) -> tensor:
+    """Winitzki's approximation, which Newton's method improves where `erf` can still tell its arguments apart."""
+    logarithm = log1p(-x) + log1p(x)
+    middle = 2 / (math.pi * 0.147) + logarithm / 2
+    rough = close = copysign(sqrt(maximum(sqrt(middle * middle - logarithm / 0.147) - middle, 0)), x)
+    for _ in range(2):
+        close = close - (unary("erf", close) - x) * exp(close * close) * (math.sqrt(math.pi) / 2)
+    return where(abs(x) < 0.99999, close, rough)
+
+
+@libdevice
+@_in_float32
+def cyl_bessel_i0(x: tensor) -> tensor:
+    series, quarter = to_tensor(1.0), x * x / 4
+    for k in range(24, 0, -1):
+        series = 1 + series * quarter * (1 / (k * k))
+    inverse = 1 / (8 * abs(x))
+    tail = exp(abs(x)) / sqrt(math.tau * abs(x)) * (1 + inverse * (1 + inverse * (4.5 + inverse * 37.5)))
+    return where(abs(x) < 20, series, tail)
 
 
 @function

@@ -9,6 +9,7 @@ from typing import Any
 from jumar import _core
 from jumar._tilelang.errors import bad_argument
 
+from .control import on_each_tensor
 from .core import option
 from .names import LANGUAGE, function, method
 from .values import METHODS, BlockPointer, axis_of, handle, items_of, shape_of, tensor, trace, trace_here
@@ -29,6 +30,7 @@ def _addresses(pointer: Any, mask: Any, boundary_check: Any) -> _Handles:
 
 
 @function
+@on_each_tensor
 def load(
     pointer: Any,
     mask: Any = None,
@@ -46,6 +48,7 @@ def load(
 
 
 @method
+@on_each_tensor
 def store(
     pointer: Any,
     value: Any,
@@ -109,7 +112,7 @@ def _atomic(kind: _core.TritonAtomic) -> Callable[..., tensor]:
     def atomic(pointer: Any, val: Any, mask: Any = None, sem: Any = None, scope: Any = None) -> tensor:
         return _update(kind, pointer, val, mask, sem, scope, None)
 
-    return atomic
+    return on_each_tensor(atomic)
 
 
 for _kind in _core.TritonAtomic:

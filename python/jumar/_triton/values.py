@@ -109,6 +109,8 @@ def axis_of(axis: Any, rank: int) -> int:
 
 
 def binary(operation: str, left: Any, right: Any) -> tensor:
+    if isinstance(right, EitherPointer):
+        return NotImplemented  # type: ignore[no-any-return]
     return tensor(trace().binary(operation, handle(left), handle(right)))
 
 
@@ -251,3 +253,31 @@ class BlockPointer:
         if target is None:
             raise AttributeError(f"a block pointer has no `{name}`")
         return lambda *args, **kwargs: METHODS[target](self, *args, **kwargs)
+
+
+@dataclasses.dataclass(frozen=True)
+class EitherPointer:
+    """Pointers into one of two tensors, by a run-time scalar. Each access becomes a branch."""
+
+    test: tensor
+    first: Any
+    second: Any
+
+    def each(self, change: Callable[[Any], Any]) -> EitherPointer:
+        return EitherPointer(self.test, change(self.first), change(self.second))
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("dtype", "type", "shape"):
+            raise AttributeError(f"a pointer into one of two tensors has no `{name}`")
+        return getattr(self.first, name)
+
+    def __add__(self, offsets: Any) -> EitherPointer:
+        return self.each(lambda it: it + offsets)
+
+    def __sub__(self, offsets: Any) -> EitherPointer:
+        return self.each(lambda it: it - offsets)
+
+    def __getitem__(self, key: Any) -> EitherPointer:
+        return self.each(lambda it: it[key])
+
+    __radd__ = __add__

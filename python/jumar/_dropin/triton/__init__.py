@@ -8,16 +8,22 @@ from typing import Any, NoReturn
 from jumar._runtime.profiler import do_bench
 from jumar._runtime.session import current_session
 from jumar._tilelang.errors import fail
-from jumar._triton import core, decorators, dtypes, function, limits, maths, memory, reductions, values  # noqa: F401
+from jumar._triton import core, decorators, dtypes, function, limits, values
 from jumar._triton.decorators import Config, autotune, heuristics
 from jumar._triton.function import JITFunction, KernelInterface, jit
 from jumar._triton.limits import CompilationError
 from jumar._triton.names import EXTENSION, LANGUAGE, LIBDEVICE, MATH
+from jumar._triton.testing import Benchmark, perf_report
 
 __all__ = ["CompilationError", "Config", "JITFunction", "KernelInterface", "autotune", "heuristics", "jit"]
 __version__ = "3.5.0"
 
 cdiv = core.cdiv
+
+
+def constexpr_function(fn: Any) -> Any:
+    """A kernel can call any Python function on its constants."""
+    return fn
 
 
 def next_power_of_2(n: int) -> int:
@@ -73,7 +79,7 @@ _module("runtime.autotuner", Autotuner=decorators.Autotuner, Heuristics=decorato
 _module("runtime.libentry", libentry=decorators.libentry)
 _module("compiler", CompiledKernel=function.CompiledKernel, CompilationError=CompilationError)
 _module("compiler.errors", CompilationError=CompilationError, MLIRCompilationError=limits.MLIRCompilationError)
-_module("testing", do_bench=do_bench)
+_module("testing", do_bench=do_bench, Benchmark=Benchmark, perf_report=perf_report)
 _module("tools")
 _module("tools.get_ascend_devices", is_compile_on_910_95=False)
 for _path in ("backends", "backends.ascend", "backends.ascend.runtime"):  # imported for their effects on a card
