@@ -59,9 +59,9 @@ struct DataCopyPadParams : DataCopyPadExtParams<uint64_t> {
 
 namespace jumar::abi {
 
-#define JUMAR_BURST_FIELDS(bursts)                                                                     \
-  {dma::kBursts, bursts.blockCount}, {dma::kLength, bursts.blockLen}, {dma::kSrcGap, bursts.srcGap}, { \
-    dma::kDstGap, bursts.dstGap                                                                        \
+#define JUMAR_BURST_FIELDS(bursts)                                                                           \
+  {dma::kBursts, (bursts).blockCount}, {dma::kLength, (bursts).blockLen}, {dma::kSrcGap, (bursts).srcGap}, { \
+    dma::kDstGap, (bursts).dstGap                                                                            \
   }
 
 /// DataCopy or DataCopyPadOut.

@@ -197,10 +197,12 @@ JUMAR_CALL void vector_dup(T* dst, S scalar, JUMAR_ONE_SOURCE) {
   JUMAR_RAW(Duplicate, {JUMAR_AT(dst)}, JUMAR_ONE_STRIDES, jumar::abi::bits_of(static_cast<T>(scalar)));
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types.
 #define JUMAR_RAW_CAST(name, From, To, mode)                                                                           \
   JUMAR_CALL void vconv_##name(To* dst, const From* src, JUMAR_ONE_SOURCE) {                                           \
     JUMAR_RAW(Cast, {JUMAR_AT(dst), JUMAR_AT(src)}, JUMAR_ONE_STRIDES, 0, static_cast<int>(AscendC::RoundMode::mode)); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define JUMAR_RAW_CASTS(name, From, To)         \
   JUMAR_RAW_CAST(name, From, To, CAST_NONE)     \
   JUMAR_RAW_CAST(name##r, From, To, CAST_RINT)  \

@@ -8,6 +8,7 @@
 
 #include "jumar/abi.h"
 
+// NOLINTBEGIN(bugprone-reserved-identifier): these stand in for a compiler's own names.
 #define __global__
 #define __aicore__
 #define __host__
@@ -38,6 +39,7 @@
 #define __DAV_C220_VEC__ 1
 #define __DAV_VEC__ 1
 #endif
+// NOLINTEND(bugprone-reserved-identifier)
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

@@ -111,13 +111,13 @@ class Queue {
 
   // The same with no tensor.
   JUMAR_CALL bool EnQue(AscendC::TBufHandle buf) {
-    jumar_enqueue(JUMAR_SITE, id_, bits_of(buf), nullptr);
+    jumar_enqueue(JUMAR_SITE, id_, reinterpret_cast<uintptr_t>(buf), nullptr);
     return true;
   }
-  JUMAR_CALL AscendC::TBufHandle DeQue() {
-    return from_bits<AscendC::TBufHandle>(dequeued(JUMAR_SITE, nullptr).handle);
+  JUMAR_CALL AscendC::TBufHandle DeQue() { return handle_of(dequeued(JUMAR_SITE, nullptr)); }
+  JUMAR_CALL void FreeBuffer(AscendC::TBufHandle buf) {
+    jumar_free_tensor(JUMAR_SITE, id_, reinterpret_cast<uintptr_t>(buf));
   }
-  JUMAR_CALL void FreeBuffer(AscendC::TBufHandle buf) { jumar_free_tensor(JUMAR_SITE, id_, bits_of(buf)); }
 
   JUMAR_CALL void FreeAllEvent() { jumar_free_events(JUMAR_SITE, id_); }
   JUMAR_INLINE int32_t GetTensorCountInQue() const { return jumar_queued_tensors(id_); }

@@ -72,16 +72,16 @@ JUMAR_INLINE constexpr U GetScalarBitcodeValue(T value) {
 /// Each limit comes as a scalar, or fills a tensor.
 template <typename T>
 struct NumericLimits {
-#define JUMAR_LIMIT(name, integer, half_bits, float_bits)                                       \
-  JUMAR_INLINE static constexpr T name() {                                                      \
-    if constexpr (std::is_integral_v<T>) {                                                      \
-      return std::numeric_limits<T>::integer();                                                 \
-    } else {                                                                                    \
-      return __builtin_bit_cast(T, static_cast<Bits>(sizeof(T) == 2 ? half_bits : float_bits)); \
-    }                                                                                           \
-  }                                                                                             \
-  JUMAR_CALL static void name(const LocalTensor<T>& dst, uint32_t count) {                      \
-    abi::issue_counted(JUMAR_SITE, jumar::Op::Duplicate, {dst}, count, abi::bits_of(name()));   \
+#define JUMAR_LIMIT(name, integer, half_bits, float_bits)                                           \
+  JUMAR_INLINE static constexpr T name() {                                                          \
+    if constexpr (std::is_integral_v<T>) {                                                          \
+      return std::numeric_limits<T>::integer();                                                     \
+    } else {                                                                                        \
+      return __builtin_bit_cast(T, static_cast<Bits>(sizeof(T) == 2 ? (half_bits) : (float_bits))); \
+    }                                                                                               \
+  }                                                                                                 \
+  JUMAR_CALL static void name(const LocalTensor<T>& dst, uint32_t count) {                          \
+    abi::issue_counted(JUMAR_SITE, jumar::Op::Duplicate, {dst}, count, abi::bits_of(name()));       \
   }
   static_assert(std::is_integral_v<T> || SupportType<T, half, float>(), "only integers, half and float have limits");
   using Bits = std::conditional_t<sizeof(T) == 2, uint16_t, uint32_t>;

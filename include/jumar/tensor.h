@@ -90,6 +90,10 @@ struct Place : Operand {
   AscendC::ShapeInfo shape_info;
 };
 
+JUMAR_INLINE AscendC::TBufHandle handle_of(const Operand& place) {
+  return __builtin_bit_cast(AscendC::TBufHandle, uintptr_t{place.handle});
+}
+
 JUMAR_INLINE Place local_place(AscendC::TPosition position, Type type, uint64_t address, uint64_t bytes) {
   return {{memory_of(position), type, address, address, address + bytes, false, 0}, bytes, position, {}};
 }
@@ -182,7 +186,7 @@ class LocalTensor : public abi::Tensor<T> {
   JUMAR_INLINE void SetSize(uint32_t size) { this->length = size * kBits / 8; }
   JUMAR_INLINE uint32_t GetLength() const { return this->length; }
   JUMAR_INLINE void SetBufferLen(uint32_t bytes) { this->length = bytes; }
-  JUMAR_INLINE TBufHandle GetBufferHandle() const { return abi::from_bits<TBufHandle>(this->handle); }
+  JUMAR_INLINE TBufHandle GetBufferHandle() const { return abi::handle_of(*this); }
   JUMAR_INLINE void SetUserTag(TTagType tag) { *jumar_user_tag(this) = tag; }
   JUMAR_INLINE TTagType GetUserTag() const { return *jumar_user_tag(this); }
   template <typename S>
