@@ -24,7 +24,8 @@ constexpr Notion kGlossary[] = {
      "serial pipe,double buffer,ping pong,pingpong,single buffer,pipeline stall,pipes take turns,"
      "双缓冲,乒乓,单缓冲,流水串行,流水停顿,流水线停顿,doublebuffer"},
     {Unmistakable,
-     "cross core,syncall,crosscorewaitflag,crosscoresetflag,inter core,global barrier,核间,全核同步,跨核"},
+     "cross core,syncall,crosscorewaitflag,crosscoresetflag,inter core,global barrier,cores "
+     "wait,核互相等待,核相互等待,核间,全核同步,跨核"},
     {Unmistakable,
      "repeated copy,redundant copy,redundant load,repeated load,reload,"
      "重复搬运,重复加载,重复拷贝,冗余搬运,冗余拷贝,重复读取,反复搬,重复搬入"},
@@ -68,6 +69,7 @@ constexpr Notion kGlossary[] = {
     {Technical, "dtype,precision,float16,fp16,16 bit,数据类型,精度"},
     {Technical, "quantise,quantisation,int8,量化"},
     {Technical, "workspace,工作空间"},
+    {Technical, "peak,compute bound,峰值,算力"},
     {Technical, "instruction,指令"},
     {Technical, "mask,掩码"},
     {Technical, "division,div,reciprocal,除法,倒数"},
@@ -76,7 +78,9 @@ constexpr Notion kGlossary[] = {
     {Everyday, "load,加载,读取"},
     {Everyday, "store,write back,写回"},
     {Everyday, "loop,iteration,循环,迭代"},
-    {Everyday, "core,multicore,多核,各核,每个核"},
+    {Everyday, "core,multicore,多核,各核,个核,向量核"},
+    {Everyday, "idle,空闲,闲置"},
+    {Everyday, "chip,芯片,片上"},
     {Everyday, "buffer,缓冲"},
     {Everyday, "queue,tque,队列"},
     {Everyday, "cache,缓存"},

@@ -18,6 +18,9 @@ constexpr double kLengthDiscount = 0.75;
 /// One unmistakable notion, two technical ones, or one of those with two everyday ones.
 constexpr int kLeastEvidence = static_cast<int>(Specificity::Unmistakable);
 constexpr double kLeastCoverage = 0.6;
+/// Beside source lines. A cause's finding varies little and its advice never, so they say less about which entry fits.
+constexpr double kFindingWeight = 0.35;
+constexpr double kAdviceWeight = 0.06;
 
 struct Field {
   double weight;
@@ -25,12 +28,18 @@ struct Field {
 };
 constexpr std::array<Field, 4> kFields = {{{2, true, true}, {2, true, true}, {0.7, true, false}, {0.5, false, false}}};
 
+/// Takes what comes before the first of `separators` off `text`, and that separator.
+std::string_view take_until(std::string_view& text, std::string_view separators) {
+  const std::string_view part = text.substr(0, text.find_first_of(separators));
+  text.remove_prefix(std::min(part.size() + 1, text.size()));
+  return part;
+}
+
 std::string removed_lines(std::string_view diff) {
   std::string removed;
   while (!diff.empty()) {
-    const std::string_view line = diff.substr(0, std::min(diff.find('\n'), diff.size() - 1) + 1);
+    const std::string_view line = take_until(diff, "\n");
     if (line.starts_with('-') && !line.starts_with("---")) removed += line;
-    diff.remove_prefix(line.size());
   }
   return removed;
 }
@@ -51,12 +60,16 @@ std::map<T, int> counted(const std::vector<T>& items) {
 
 double saturated(double count) { return count * (kSaturation + 1) / (count + kSaturation); }
 
-struct Fit {
-  double score = 0;
-  int evidence = 0;
-  bool shares_a_term_of_art = false;
-  int headline_words = 0;
+struct Report {
+  std::string cause;
+  std::string_view finding, advice, source;
 };
+
+Report as_report(std::string_view query) {
+  std::string_view first_line = take_until(query, "\n");
+  const std::string_view heading = take_until(first_line, ":"), finding = take_until(first_line, ".");
+  return {std::string(heading.substr(heading.rfind(' ') + 1)), finding, first_line, query};
+}
 
 }  // namespace
 
@@ -70,6 +83,10 @@ KnowledgeIndex::KnowledgeIndex(std::span<const KnowledgeEntry> entries)
       mean_words[f] += static_cast<double>(all.back()[f].words.size()) / entry_count_;
   }
   for (int entry = 0; entry < entry_count_; ++entry) {
+    for (std::string_view causes = entries[entry].cause; !causes.empty();) {
+      if (const std::string_view cause = take_until(causes, ", "); !cause.empty())
+        by_cause_[std::string(cause)].push_back(entry);
+    }
     for (size_t f = 0; f < kFields.size(); ++f) {
       const Terms& terms = all[entry][f];
       const double length = static_cast<double>(terms.words.size()) / std::max(mean_words[f], 1.0);
@@ -85,8 +102,8 @@ KnowledgeIndex::KnowledgeIndex(std::span<const KnowledgeEntry> entries)
   }
 }
 
-std::optional<Match> KnowledgeIndex::search(std::string_view query) const {
-  const Terms terms = terms_of(query);
+std::vector<KnowledgeIndex::Fit> KnowledgeIndex::fits_of(std::string_view text) const {
+  const Terms terms = terms_of(text);
   std::vector<Fit> fits(entry_count_);
   const auto score = [&](const Postings& postings, double weight) {
     const auto holders = static_cast<double>(postings.size());
@@ -99,7 +116,9 @@ std::optional<Match> KnowledgeIndex::search(std::string_view query) const {
     const auto found = by_word_.find(word);
     if (found == by_word_.end()) continue;
     score(found->second, saturated(count));
-    for (const Posting& it : found->second) fits[it.entry].headline_words += it.in_headline ? 1 : 0;
+    for (const Posting& it : found->second) {
+      if (it.in_headline) fits[it.entry].coverage += 1 / static_cast<double>(words.size());
+    }
   }
   for (const auto& [notion, count] : counted(terms.notions)) {
     const Specificity specificity = glossary()[notion].specificity;
@@ -110,14 +129,28 @@ std::optional<Match> KnowledgeIndex::search(std::string_view query) const {
       fits[it.entry].shares_a_term_of_art |= specificity != Specificity::Everyday;
     }
   }
+  return fits;
+}
 
+std::optional<Match> KnowledgeIndex::search(std::string_view query) const {
   std::optional<Match> best;
-  const double least_words = std::max(1.0, kLeastCoverage * static_cast<double>(words.size()));
+  const auto consider = [&](int entry, double score) {
+    if (!best || score > best->score) best = {entry, score};
+  };
+
+  if (const Report report = as_report(query); by_cause_.contains(report.cause)) {
+    const std::vector<Fit> source = fits_of(report.source), finding = fits_of(report.finding);
+    const std::vector<Fit> advice = fits_of(report.advice);
+    for (const int entry : by_cause_.at(report.cause))
+      consider(entry,
+               source[entry].score + kFindingWeight * finding[entry].score + kAdviceWeight * advice[entry].score);
+    return best;
+  }
+  const std::vector<Fit> fits = fits_of(query);
   for (int entry = 0; entry < entry_count_; ++entry) {
     const Fit& fit = fits[entry];
-    const bool is_relevant =
-        (fit.shares_a_term_of_art && fit.evidence >= kLeastEvidence) || fit.headline_words >= least_words;
-    if (is_relevant && (!best || fit.score > best->score)) best = {entry, fit.score};
+    if ((fit.shares_a_term_of_art && fit.evidence >= kLeastEvidence) || fit.coverage >= kLeastCoverage)
+      consider(entry, fit.score);
   }
   return best;
 }

@@ -38,6 +38,7 @@ char32_t take_character(std::string_view& text) {
 struct Token {
   std::string text;
   bool is_chinese = false;
+  bool ends_at_underscore = false;
 };
 
 std::vector<Token> tokens_of(std::string_view text) {
@@ -55,6 +56,7 @@ std::vector<Token> tokens_of(std::string_view text) {
     } else if (std::u32string_view(U" \t\r\n_-/`").find(code) == std::u32string_view::npos) {
       tokens.emplace_back();
     }
+    if (in_word && code == '_') tokens.back().ends_at_underscore = true;
     in_word = is_letter;
   }
   return tokens;
@@ -148,6 +150,9 @@ Terms terms_of(std::string_view text) {
     add_notions_starting(std::span(tokens).subspan(i), terms.notions);
     if (!tokens[i].is_chinese) {
       add_identifier(tokens[i].text, terms.words);
+      // In PIPE_V and V_S, the single letters are what matters.
+      if (i > 0 && tokens[i - 1].ends_at_underscore)
+        terms.words.push_back(lowered(cat(tokens[i - 1].text, '_', tokens[i].text)));
     } else if (i > 0 && says_something_in_chinese(tokens[i - 1]) && says_something_in_chinese(tokens[i])) {
       terms.words.push_back(tokens[i - 1].text + tokens[i].text);
     }

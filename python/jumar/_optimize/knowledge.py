@@ -1,5 +1,6 @@
 """What is known about making kernels faster, found by the description of a bottleneck. See docs/knowledge.md."""
 
+import contextlib
 import json
 import os
 import re
@@ -43,9 +44,7 @@ class Hit:
 class KnowledgeBase:
     def __init__(self, entries: list[Entry]) -> None:
         self.entries = entries
-        self._index = _core.KnowledgeIndex(
-            [_core.KnowledgeEntry(*(_in_both_languages(entry, field) for field in _FIELDS)) for entry in entries]
-        )
+        self._index = _core.KnowledgeIndex([_searchable(entry) for entry in entries])
 
     @classmethod
     def load(cls, path: str | os.PathLike[str] | None = None) -> "KnowledgeBase":
@@ -75,28 +74,31 @@ def _encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _in_both_languages(entry: Entry, field: str) -> str:
-    return _encodable(f"{entry[field]}\n{entry.get(f'{field}_zh') or ''}")
+def _searchable(entry: Entry) -> _core.KnowledgeEntry:
+    texts = {field: f"{entry[field]}.\n{entry.get(f'{field}_zh', '')}" for field in _FIELDS}
+    return _core.KnowledgeEntry(
+        cause=_encodable(str(entry.get("cause", ""))), **{field: _encodable(text) for field, text in texts.items()}
+    )
 
 
 def _elements(file: Path) -> list[Any]:
-    try:
+    with contextlib.suppress(ValueError, RecursionError):  # the lenient reader understands it, or says what is wrong
         if isinstance(whole := json.loads(read_text(file)), list):
             return whole
-    except (ValueError, RecursionError):
-        pass  # the lenient reader understands it, or says where it is wrong
-    return [element for _, element in read_objects(file)]
+    elements = [element for _, element in read_objects(file)]
+    if len(elements) == 1 and isinstance(wrapper := elements[0], dict) and not _as_entry(wrapper):
+        return [element for value in wrapper.values() if isinstance(value, list) for element in value]
+    return elements
 
 
 def _as_entry(element: Any) -> Entry | None:
     """A field that is left out is empty."""
     if not isinstance(element, dict):
         return None
-    entry = dict.fromkeys(_FIELDS, "") | {
-        key.strip().lower(): value for key, value in element.items() if value is not None
-    }
-    fields = [entry[field] for field in _FIELDS]
-    return entry if all(isinstance(field, str) for field in fields) and any(fields) else None
+    given = {key.strip().lower(): value for key, value in element.items() if value is not None}
+    entry = dict.fromkeys(_FIELDS, "") | given
+    has_strings = all(isinstance(entry[field], str) for field in _FIELDS)
+    return entry if has_strings and any(entry[field] for field in _FIELDS) else None
 
 
 def _bundled_entries(page: Path) -> list[Entry]:
