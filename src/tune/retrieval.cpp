@@ -15,8 +15,8 @@ namespace {
 constexpr double kSaturation = 1.2;
 constexpr double kLengthDiscount = 0.75;
 
-/// One unmistakable notion, two technical ones, or one of those with two everyday ones.
-constexpr int kLeastEvidence = static_cast<int>(Specificity::Unmistakable);
+/// One unmistakable notion, or a technical one with any other.
+constexpr int kLeastEvidence = static_cast<int>(Specificity::Technical) + static_cast<int>(Specificity::Everyday);
 constexpr double kLeastCoverage = 0.6;
 /// Beside source lines. A cause's finding varies little and its advice never, so they say less about which entry fits.
 constexpr double kFindingWeight = 0.35;

@@ -79,6 +79,9 @@ SENTENCES = [
         "gamma is reloaded from global memory in each loop iteration even though these weights never change.",
         "Load shared",
     ),
+    ("UB 空间没有充分利用，每次只处理 128 个元素。", "Use larger tiles"),
+    ("Intermediate results are written to global memory and read back between the two phases.", "Chain vector steps"),
+    ("存在不必要的全局同步。", "Meet once"),
     ("权重 gamma 在每次循环中都从全局内存重复搬入。", "Load shared"),
 ]
 
@@ -211,7 +214,7 @@ def test_broken_json_is_refused_at_its_line(tmp_path):
 
 def test_any_text_can_be_indexed_and_is_then_found(tmp_path):
     rng = random.Random(0)
-    pieces = ["ies", "ed", "ing", "sss", "aB", "_", "0", " ", "\n-", "\0", "é", "🙂", "\udc80", "缓", "的", "Ｕ"]
+    pieces = ["ies", "ed", "ing", "sss", "aB", "_", "0", " ", "\n-", "\0", "é", "🙂", "\udc80", "缓", "的", "\uff35"]
     for _ in range(200):
         text = "".join(rng.choices(pieces, k=rng.randrange(12))) + " marker"
         base = KnowledgeBase([{"title": text, "description": "", "bottleneck": "", "code_diff": text}])

@@ -66,7 +66,7 @@ class KnowledgeBase:
     def search(self, text: str) -> Hit | None:
         """The entry that fits best, if any is relevant."""
         match = self._index.search(_encodable(text))
-        return match and Hit(match.index, match.score, self.entries[match.index])
+        return Hit(match.index, match.score, self.entries[match.index]) if match else None
 
 
 def _encodable(text: str) -> str:
