@@ -156,6 +156,7 @@ std::vector<Bottleneck> find_bottlenecks(const Profile& profile, const Chip& chi
   std::vector<Bottleneck> found;
   for (const auto& [cause, blame] : assign_blame(profile, chip)) {
     std::vector<Culprit> culprits;
+    culprits.reserve(blame.by_site.size());
     for (const auto& [site, us] : blame.by_site) culprits.push_back({profile.sites[site].source.loc, us});
     found.push_back({.cause = cause,
                      .us = blame.us,

@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import Literal
 
 from jumar import _core
 from jumar._develop.design import Design
@@ -12,7 +13,7 @@ from jumar._runtime.dtypes import DataType
 from jumar._tilelang import names
 
 
-def dialect_of(design: Design) -> str:
+def dialect_of(design: Design) -> Literal["ascendc", "npuir"]:
     """NPUIR, unless it is written in the other."""
     own = {target: sum(name in table.entries for name in design.api_names) for target, table in names.DIALECTS.items()}
     code = "\n".join(code for section in design.sections for code in section.code)

@@ -118,7 +118,9 @@ class Writer:
             raise RefusedError(f"it does not define `{self.host}`")
         if meddled := sorted(taken & {*defined, *used}) or re.findall(r"jumar|torch\.testing", source):
             raise RefusedError(f"it uses `{meddled[0]}`, which belongs to the tests")
-        if fault := host_fault(source, self.host):
+        # A model may count on the file's imports.
+        imported = f"import torch, tilelang, tilelang.language as T\n{source}"
+        if fault := host_fault(imported, self.host):
             raise RefusedError(fault)
         return Kernel(
             code.english_only(source), f"the language model {model.name}", mode=self._mode(self.design.is_expert)
