@@ -63,6 +63,7 @@ jumar_room(hazards device)
 jumar_room(timing device)
 jumar_room(launch hazards timing)
 jumar_room(tune timing)
+target_compile_options(jumar_tune PRIVATE $<$<CONFIG:Release>:-O1>)
 
 # The device's inner loops are built for each SIMD level, and chosen at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

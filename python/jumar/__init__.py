@@ -8,7 +8,8 @@ from importlib.metadata import version as _version
 from jumar._core import DiagnosticError
 from jumar._golden import record_golden
 from jumar._operator import load_op
+from jumar._optimize import create_optimizer
 from jumar._runtime.activation import activate
 
-__all__ = ["DiagnosticError", "__version__", "activate", "load_op", "record_golden"]
+__all__ = ["DiagnosticError", "__version__", "activate", "create_optimizer", "load_op", "record_golden"]
 __version__ = _version("jumar")

@@ -9,7 +9,7 @@ import typer
 import jumar
 from jumar._ascendc import toolchain
 from jumar._ascendc.library import write_library
-from jumar._cli import develop, doctor, export, golden, passes, profile, script, serve
+from jumar._cli import develop, doctor, export, golden, optimize, passes, profile, script, serve
 from jumar._cli.common import (
     PASS_THROUGH,
     Arguments,
@@ -42,6 +42,7 @@ from jumar._runtime.session import Session
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(golden.app, name="golden")
 app.command()(develop.develop)
+app.command()(optimize.optimize)
 app.command()(serve.serve)
 app.command()(doctor.doctor)
 

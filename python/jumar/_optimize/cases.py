@@ -13,7 +13,7 @@ Entry = dict[str, Any]
 Shape = list[int]
 
 # As rows and columns. The first also finds out which layout the operator takes.
-_SCORED = ((8, 2048), (256, 512), (1024, 1024), (129, 1031))
+_SCORED = ((8, 2048), (1024, 1024), (515, 1031))
 _PLAINEST = ("DT_FLOAT", "DT_FLOAT16", "DT_BF16", "DT_INT32")
 _ANY_VALUE = {"bool": False, "int": 1, "float": 1.0, "str": ""}
 _MOST_SIGNATURES_PROBED = 3
