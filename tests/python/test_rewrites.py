@@ -15,25 +15,25 @@ def proposed(rewrite, operator, lines_run=EVERY_LINE):
     return [it.files[KERNEL] for it in rewrites.proposals(rewrite, operator.files, lines_run)]
 
 
-def computing(code):
-    return replace(WITH_TEMPORARY, compute=f"LocalTensor<T> tmp = tmpBuf.Get<T>();\n    {code}")
+def computing(*code):
+    lines = " ".join(["LocalTensor<T> tmp = tmpBuf.Get<T>();", *code]).replace("; ", ";\n    ")
+    return replace(WITH_TEMPORARY, compute=lines)
 
 
 def elementwise(body):
     return Rows(compute=f"for (uint32_t i = 0; i < columns; ++i) {{ {body} }}")
 
 
-_BUSY = "\n    ".join(["Abs(y, y, columns);"] * 6)
+_BUSY = "Abs(y, y, columns); " * 6
+_LOAD = "DataCopy(tmp, wGm, columns); PipeBarrier<PIPE_ALL>(); Add(y, x, tmp, columns); PipeBarrier<PIPE_ALL>();"
 GAINS = {
     "a fill": (
         "hoist-invariants",
-        computing(f"Duplicate(tmp, T(3), columns);\n    Div(y, tmp, x, columns);\n    {_BUSY}"),
+        computing("Duplicate(tmp, T(3), columns); Div(y, tmp, x, columns);", _BUSY),
     ),
     "a load into a TBuf": (
-        "hoist-invariants",
-        computing(
-            "DataCopy(tmp, wGm, columns);\n    PipeBarrier<PIPE_ALL>();\n    Add(y, x, tmp, columns);\n    PipeBarrier<PIPE_ALL>();"
-        ),
+        "repeated-copies",
+        computing(_LOAD),
     ),
     "rows with gaps": (
         "merge-copies",
@@ -48,12 +48,12 @@ GAINS = {
     ),
     "a fill that is only added": (
         "fuse-pairs",
-        computing(f"Duplicate(tmp, T(3), columns);\n    Add(y, x, tmp, columns);\n    {_BUSY}"),
+        computing("Duplicate(tmp, T(3), columns); Add(y, x, tmp, columns);", _BUSY),
     ),
     "a sum that moves": (
         "accumulate-in-place",
         computing(
-            f"Abs(tmp, x, columns);\n    Muls(y, x, T(3), columns);\n    Sub(y, tmp, y, columns);\n    Mul(y, y, x, columns);\n    {_BUSY}"
+            "Abs(tmp, x, columns); Muls(y, x, T(3), columns); Add(y, tmp, y, columns); Mul(y, y, x, columns);", _BUSY
         ),
     ),
     "a leaky choice": ("vectorise-loops", elementwise("T v = x(i); y(i) = v > 0 ? v : v * T(0.5);")),
@@ -63,9 +63,7 @@ GAINS = {
     ),
     "a barrier that is needed": (
         "relax-barriers",
-        computing(
-            f"DataCopy(tmp, wGm, columns);\n    PipeBarrier<PIPE_ALL>();\n    Add(y, x, tmp, columns);\n    PipeBarrier<PIPE_ALL>();\n    {_BUSY}"
-        ),
+        computing(_LOAD, _BUSY),
     ),
 }
 
@@ -76,11 +74,14 @@ def test_a_rewrite_is_proven_right_and_faster(name):
     request = {"name": "rows", "original": operator.files, "cases": case(16, 2048), "options": {"threads": 1}}
     original = evaluate(request)
     request |= {"plan": original["plan"], "beat": original["score"]}
-    found = rewrites.proposals(rewrite, operator.files, original["profile"]["lines_run"])
+    propose = rewrites.proposals if rewrite in rewrites.NAMES else rewrites.candidates
+    found = propose(rewrite, operator.files, original["profile"]["lines_run"])
     reasons = []
-    assert any(
-        reasons.append(reason := evaluate(request | {"candidate": it.files})["reason"]) or not reason for it in found
-    ), reasons
+    for candidate in found:
+        reasons.append(evaluate(request | {"candidate": candidate.files})["reason"])
+        if not reasons[-1]:
+            break
+    assert "" in reasons
 
 
 @pytest.mark.parametrize(

@@ -11,10 +11,10 @@ from jumar._optimize.tree import PARTS, Files, bytes_of, readable, text_of
 NO_CHANGE = "NO_CHANGE_NEEDED"
 _MOST_REASON_CHARACTERS = 2000
 _INSTRUCTIONS = f"""\
-You make Ascend C operators for the Atlas A2 and A3 faster. You get an operator, its measured bottleneck and its profile.
-Change the kernel's code so as to ease that bottleneck. Leave the tiling parameters alone, and change op_host only as far \
-as a change of the kernel needs it. The operator must give the same values on every shape and dtype, also on those that \
-you are not shown, must fit in UB, and must have no race or other hazard. Write identifiers in English.
+You make Ascend C operators for the Atlas A2 and A3 faster. You get an operator, its measured bottleneck and its
+profile. Change the kernel's code so as to ease that bottleneck. Leave the tiling parameters alone, and change op_host
+only as far as a change of the kernel needs it. The operator must give the same values on every shape and dtype, also
+on those that you are not shown, must fit in UB, and must have no race or other hazard. Write identifiers in English.
 
 Answer with one or more blocks of this form, each marker on a line of its own:
 

@@ -1,4 +1,4 @@
-"""Cases in the `model.json` form: made up from an OpDef, and varied so that a candidate meets what it was not tuned on."""
+"""Cases in the `model.json` form: made up from an OpDef, and varied to give a candidate new ones."""
 
 import copy
 import math
@@ -101,8 +101,8 @@ def other_shapes(scored: list[Entry]) -> Iterator[Entry]:
         (0, lambda extent: 3 * extent),
         (-1, lambda extent: 6 * extent),
     )
-    for entry in (by_size[0], by_size[-1]):
-        for axis, change in changes[: 5 if entry is by_size[0] else 2]:
+    for entry, some in ((by_size[0], changes), (by_size[-1], changes[:2])):
+        for axis, change in some:
             if _size(varied := _resized(entry, axis, change)) <= max(_MOST_VARIED_ELEMENTS, _size(entry)):
                 yield varied
 

@@ -37,7 +37,9 @@ class _RejectedError(Exception):
 
 
 def evaluate(request: dict[str, Any]) -> dict[str, Any]:
-    """Gives `score` in estimated microseconds, or None and a `reason`; and with a score, `profile` and `plan`.
+    """Gives `score` in estimated microseconds, or None and a `reason`; and with a score, `profile` and the cases.
+
+    `plan` has the scored cases, each with the original's time and hazards, and `held_out` those of a candidate's proof.
 
     The request has `name`, `original` and `shared` as `OperatorTree.request` gives them, and may have:
 
@@ -87,30 +89,18 @@ class _Evaluation:
         folders.append(str(folder))
         self._original = Version(folder, self._options)
         self._trials: dict[int, Trial] = {}  # the original's, by the case's number
+        self._held_out: list[dict[str, Any]] = []
 
     def run(self) -> dict[str, Any]:
-        plan = self._request.get("plan") or self._plan()
-        scored = [step for step in plan if step["is_scored"]]
+        text = self._request.get("cases")
+        plan = self._request.get("plan") or (self._made_up() if text is None else self._given(text))
         if (files := self._request.get("candidate")) is None:
-            version, trials = self._original, [self._reference(step) for step in scored]
+            version, trials = self._original, [self._reference(step) for step in plan]
         else:
             version = self._candidate(files)
             trials = self._prove(version, plan)
-        score = round(sum(trial.us for trial in trials), 3)
-        return {"score": score, "reason": "", "profile": _profile(trials, version.folder), "plan": plan}
-
-    def _plan(self) -> list[dict[str, Any]]:
-        """The cases, each with the original's time and hazards."""
-        text = self._request.get("cases")
-        plan = self._made_up() if text is None else self._given(text)
-        scored = [step["case"] for step in plan]
-        seen = list(scored)
-        for entry in itertools.chain(cases.other_shapes(scored), cases.other_dtypes(scored, self._original.definition)):
-            if entry not in seen:
-                seen.append(entry)
-                known = {hazard for step in plan[: len(scored)] for hazard in step["hazards"]}
-                plan += self._if_it_runs(entry, len(plan) + 1, is_scored=False, despite=known)
-        return plan
+        score, profile = round(sum(trial.us for trial in trials), 3), _profile(trials, version.folder)
+        return {"score": score, "reason": "", "profile": profile, "plan": plan, "held_out": self._held_out}
 
     def _given(self, text: str) -> list[dict[str, Any]]:
         path = self._scratch / "cases" / Path(self._request.get("cases_name") or "cases.json").name
@@ -166,11 +156,11 @@ class _Evaluation:
         return Version(folder, self._options, self._original, keeps_host)
 
     def _prove(self, candidate: Version, plan: list[dict[str, Any]]) -> list[Trial]:
-        """Gives the scored trials. Most candidates are just no faster, so the original is not run until that is known."""
-        scored = [(step, self._attempt(candidate, step)) for step in plan if step["is_scored"]]
+        """Gives the scored trials. Most candidates are just no faster, and for those the original is not run."""
+        scored = [(step, self._attempt(candidate, step)) for step in plan]
         score, beat = round(sum(trial.us for _, trial in scored), 3), self._request.get("beat")
         is_faster = beat is None or score < beat
-        for step, trial in itertools.chain(scored, self._held_out(candidate, plan) if is_faster else ()):
+        for step, trial in itertools.chain(scored, self._further(candidate, plan) if is_faster else ()):
             if is_faster or self._request.get("explain"):
                 _check_values(trial, self._reference(step), _named(step, trial))
             if is_faster and beat is not None and trial.us > _MOST_SLOWDOWN * step["us"]:
@@ -180,8 +170,16 @@ class _Evaluation:
             raise _RejectedError(f"it is no faster: an estimated {score:.2f} us, where {beat:.2f} is to be beaten")
         return [trial for _, trial in scored]
 
-    def _held_out(self, candidate: Version, plan: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Trial]]:
-        return ((step, self._attempt(candidate, step)) for step in plan if not step["is_scored"])
+    def _further(self, candidate: Version, plan: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Trial]]:
+        scored = [step["case"] for step in plan]
+        known = {hazard for step in plan for hazard in step["hazards"]}
+        seen = list(scored)
+        for entry in (*cases.other_shapes(scored), *cases.other_dtypes(scored, self._original.definition)):
+            if entry not in seen:
+                seen.append(entry)
+                for step in self._if_it_runs(entry, len(seen), is_scored=False, despite=known):
+                    self._held_out.append(step)
+                    yield step, self._attempt(candidate, step)
 
     def _attempt(self, candidate: Version, step: dict[str, Any]) -> Trial:
         trial = candidate.run(case_of(step["number"], "the case", step["case"]))

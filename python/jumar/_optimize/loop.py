@@ -96,14 +96,13 @@ class Optimisation:
             Path(it).expanduser() if it else None for it in map(_setting, ("OUTPUT_BASE", "LOG_BASE"))
         )
         self._run = RunFolder(self._job.folder, self._job.operator, output_base or Path("output_ops"), log_base)
-        cases = [{key: step[key] for key in ("inputs", "is_scored", "hazards", "case")} for step in result["plan"]]
+        cases = result["plan"]
         scored_by = "service" if self._service else "estimate"
         self._report = Report(
             self._job.operator, str(self._run.operator), self._job.options.soc, score, score, scored_by, cases
         )
         self._save()
-        scored = sum(case["is_scored"] for case in cases)
-        self._say(f"the original scores {score:,.2f} on {scored} cases, and {len(cases) - scored} more are held out")
+        self._say(f"the original scores {score:,.2f} on {len(cases)} case{'s' * (len(cases) > 1)}")
         if faults := sorted({it.split()[1] for case in cases for it in case["hazards"] if it.startswith("error")}):
             self._say(f"the original has errors of its own, which `jumar verify` shows: {', '.join(faults)}")
 
@@ -192,6 +191,7 @@ class Optimisation:
             return False
         self.best, self._report.best_score, self._estimate = candidate.files, attempt.score, result["score"]
         iteration.after = self._profile = result["profile"]
+        self._report.cases = result["plan"] + result["held_out"]
         self._tried.clear()
         self._note(iteration, attempt)
         return True

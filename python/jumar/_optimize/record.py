@@ -121,12 +121,10 @@ def _profiles(iteration: Iteration) -> str:
 
 
 def _markdown(report: Report) -> str:
-    held_out = sum(not case["is_scored"] for case in report.cases)
     parts = [
         f"# {report.operator}",
         f"{report.summary[0].upper()}{report.summary[1:]}. Ended: {report.ended}. {report.error}".strip(),
-        f"Each change that was kept matched the original on {len(report.cases) - held_out} scored and {held_out} "
-        f"held-out cases on a virtual {report.soc}, with no new hazard.",
+        f"A change was kept only if it matched the original, with no new hazard, on a virtual {report.soc}:",
         "\n".join(
             f"- {'scored' if case['is_scored'] else 'held out'}: `{case['inputs']}`"
             + "".join(f"; the original has {it}" for it in sorted({" ".join(h.split()[:2]) for h in case["hazards"]}))

@@ -15,8 +15,8 @@ from jumar._optimize.tree import Files, bytes_of, text_of
 # Qualifiers such as `__aicore__` and `__gm__`, which C++ lacks. Blanks keep every offset.
 _QUALIFIER = re.compile(rb"\b__(?:aicore|global|gm|ubuf|cbuf|c[abc]|host|vector|cube|(?:force)?inline|sim[dt]_\w+)__\b")
 _SOURCE = re.compile(r"op_kernel/.*\.(?:cpp|cc|cxx|asc|h|hpp|inc)")
-# Each of these may gain nothing until the other has been made too.
-_TOGETHER = ("relax-barriers", "double-buffer")
+# The first of a pair may gain nothing until the second has been made too.
+_PAIRS = (("hoist-invariants", "relax-barriers"), ("relax-barriers", "double-buffer"))
 
 _CAUSES = {name: causes.split() for name, causes in _core.rewrites()}
 NAMES = tuple(_CAUSES)
@@ -65,10 +65,10 @@ def candidates(cause: str, files: Files, lines_run: LinesRun) -> Iterator[Candid
     """Those that may ease a bottleneck with this cause, the likeliest first."""
     found = {name: proposals(name, files, lines_run) for name in NAMES if cause in _CAUSES[name]}
     yield from (each[0] for each in found.values() if each)
-    earlier, later = _TOGETHER
-    for first in found.get(earlier, [])[:2] if found.get(later) else ():
-        for second in proposals(later, first.files, _moved(lines_run, files, first.files))[:1]:
-            yield Candidate(f"{first.title}, and {second.title}", second.files)
+    for earlier, later in _PAIRS:
+        for first in found.get(earlier, [])[:2]:
+            for second in proposals(later, first.files, _moved(lines_run, files, first.files))[:2]:
+                yield Candidate(f"{first.title}, and {second.title}", second.files)
     yield from (candidate for each in found.values() for candidate in each[1:])
 
 

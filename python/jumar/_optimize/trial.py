@@ -110,7 +110,7 @@ class Version:
         return trial
 
     def _outputs_if_needed(self, arguments: dict[str, Any]) -> Any:
-        """An operator that cannot infer its outputs gets them like its first input; a wrong guess does not run cleanly."""
+        """Outputs that cannot be inferred are taken to be like the first input. A wrong guess fails to run cleanly."""
         try:
             with torch._C.DisableTorchFunction():
                 self._operator._bind((), arguments, None)
@@ -121,7 +121,7 @@ class Version:
                 raise
             own = dtypes.type_of(likes[0].dtype)
             signature = next((i for i, it in enumerate(self.definition.inputs[0].choices) if own in it.types), 0)
-            outputs = []
+            outputs: list[Any] = []
             for parameter in self.definition.outputs:
                 types = parameter.choices[signature].types
                 dtype = dtypes.dtype_of(own if own in types else types[0])
