@@ -120,6 +120,7 @@ if(SKBUILD)
   file(GLOB bindings CONFIGURE_DEPENDS src/bindings/*.cpp)
   nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${bindings})
   target_link_libraries(_core PRIVATE ${JUMAR_CORE})
+  target_link_options(_core PRIVATE LINKER:-Bsymbolic-functions)  # its own calls skip the PLT
   nanobind_add_stub(_core_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core> DEPENDS _core)
   install(TARGETS _core LIBRARY DESTINATION jumar)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi DESTINATION jumar)

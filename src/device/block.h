@@ -12,7 +12,7 @@
 #include "device/claims.h"
 #include "device/cross_core.h"
 #include "device/fiber.h"
-#include "device/footprint_cache.h"
+#include "device/instruction_cache.h"
 #include "device/local_memory.h"
 #include "device/observer.h"
 #include "device/skipped_values.h"
@@ -139,6 +139,7 @@ class RunningCore final : public Core {
   bool admit(const Instruction& instruction);
   Scalar execute(const Instruction& instruction, Pipe pipe, const Modes& modes, uint64_t undefined,
                  const Footprint* known = nullptr);
+  void execute_known(const Instruction& instruction, uint64_t undefined, KnownInstruction& known);
   Scalar skip(const Instruction& instruction, Pipe pipe, const Modes& modes, bool atomic);
   void rely_on(const Operand& place, Access access);
   Bounds memory_of(const Operand& operand) const;
@@ -179,7 +180,7 @@ class RunningCore final : public Core {
   std::string output_;
 
   std::array<std::optional<LocalMemory>, kMemCount> memories_;
-  std::unique_ptr<FootprintCache> footprints_;  ///< On a vector core.
+  std::unique_ptr<InstructionCache> known_;  ///< On a vector core.
   // Of the instruction in hand.
   std::vector<Violation> violations_;
   Footprint spans_;

@@ -20,7 +20,7 @@ RunningCore::RunningCore(Block& block, int index, const Chip& chip)
   for (int mem = 0; mem < kMemCount; ++mem) {
     if (owner_of(static_cast<Mem>(mem)) == view_.id.kind) memories_[mem].emplace(chip.capacity_bytes[mem]);
   }
-  if (view_.id.kind == CoreKind::Vector) footprints_ = std::make_unique<FootprintCache>();
+  if (view_.id.kind == CoreKind::Vector) known_ = std::make_unique<InstructionCache>();
   fiber_.assign([this] { run_program(); });
 }
 
@@ -136,9 +136,9 @@ void RunningCore::issue_with(const Instruction& instruction, uint64_t undefined)
     case Op::CleanDataCache: return publish(&Observer::control, Control{instruction});
     default: break;
   }
-  if (footprints_ && held_count_ == 0 && spec_of(instruction.op).pipe == Pipe::V) {
-    if (const Footprint* known = footprints_->footprint_if_valid(instruction)) {
-      execute(instruction, Pipe::V, modes_, undefined, known);
+  if (known_ && held_count_ == 0 && spec_of(instruction.op).pipe == Pipe::V) {
+    if (KnownInstruction* known = known_->find(instruction)) {
+      execute_known(instruction, undefined, *known);
       return spin_.reset();
     }
   }

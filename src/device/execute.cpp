@@ -14,6 +14,8 @@ constexpr int64_t max_bounce_bytes(Mem mem) { return int64_t{1} << (mem == Mem::
 /// Addresses this far from 0 are nonsense, and sums of them could overflow.
 constexpr int64_t kWildAddress = int64_t{1} << 61;
 
+constexpr bool compacts(Op op) { return op == Op::GatherMask || op == Op::GatherMaskBits; }
+
 bool has_buffer(const Operand& operand) { return operand.buffer_end != 0 || operand.buffer_begin != 0; }
 
 bool lies_within(const Span& span, uint64_t begin, uint64_t end) {
@@ -209,8 +211,7 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
   const bool atomic = stores && pipe != Pipe::S && modes.atomic != AtomicMode::None;
   while (atomic && !block_.has_turn && shared_->skipped == nullptr) suspend(Status::WantsTurn);
 
-  const bool compacts = instruction.op == Op::GatherMask || instruction.op == Op::GatherMaskBits;
-  if (compacts) kept_elements_ = 0;
+  if (compacts(instruction.op)) kept_elements_ = 0;
   const auto scalar_bytes = static_cast<uint32_t>(size_of(first.dtype));
   if (pipe == Pipe::S) {
     const Access access = instruction.op == Op::GetValue ? Access::Read : Access::Write;
@@ -248,12 +249,35 @@ Core::Scalar RunningCore::execute(const Instruction& instruction, Pipe pipe, con
   } else if (instruction.op == Op::SetValue) {
     std::memcpy(data_[0], &instruction.fields[scalar::kValue], scalar_bytes);
   } else {
-    if (compacts) kept_elements_ = device::kept_elements(instruction, data_);
+    if (compacts(instruction.op)) kept_elements_ = device::kept_elements(instruction, data_);
     compute(instruction, data_, modes);
   }
   if (bounced_ != 0) copy_bounces(instruction, true);
   if (stores) publish(&Observer::stored, execution);
   return value;
+}
+
+/// Once `execute` has placed a vector instruction and found nothing amiss, little is left to do the next time.
+void RunningCore::execute_known(const Instruction& instruction, uint64_t undefined, KnownInstruction& known) {
+  const LocalMemory& ub = *memories_[static_cast<int>(Mem::UB)];
+  const bool computes = shared_->skipped == nullptr;
+  if (known.pages == 0 || (computes && !ub.has_touched(known.pages))) [[unlikely]] {
+    execute(instruction, Pipe::V, modes_, undefined, &known.spans);
+    if ((strayed_ | bounced_) != 0 || is_indirect(instruction.op) || compacts(instruction.op)) return;
+    known.data = data_;
+    for (const Span& span : known.spans) known.pages |= ub.pages_of(span);
+    return;
+  }
+  publish(&Observer::execute, Execution{.instruction = instruction,
+                                        .pipe = Pipe::V,
+                                        .footprint = known.spans,
+                                        .data = known.data,
+                                        .modes = modes_,
+                                        .undefined = computes ? undefined : 0,
+                                        .digest = &known.digest});
+  if (!computes) return;
+  Shortcut& shortcut = known.shortcut;
+  shortcut.kernel != nullptr ? shortcut.kernel(shortcut.rows) : compute(instruction, known.data, modes_, shortcut);
 }
 
 /// In place of the rest of `execute`, in a run that computes nothing.

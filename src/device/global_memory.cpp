@@ -1,14 +1,19 @@
 #include "device/global_memory.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cstdio>
 #include <cstring>
 #include <mutex>
 #include <numeric>
 #include <thread>
 
 #include "support/arithmetic.h"
+#include "support/check.h"
 
 namespace jumar::device {
 namespace {
@@ -16,6 +21,7 @@ namespace {
 constexpr uint64_t kPageBytes = 4096;
 constexpr size_t kPagesPerChunk = 256;
 constexpr size_t kSpareChunks = 64;
+constexpr size_t kPagesInMemory = 96 * kPagesPerChunk;  ///< Further ones go to a file.
 using Page = std::array<std::byte, kPageBytes>;
 using Chunk = std::unique_ptr<Page[]>;
 
@@ -23,6 +29,32 @@ constexpr Page kZeros{};
 
 /// Kept between launches, since faulting in fresh memory costs more than copying to it.
 thread_local std::vector<Chunk> spare_chunks;
+
+/// A nameless temporary file, made at the first write. Thread-safe.
+class SpillFile {
+ public:
+  /// False if there is no such file to be had, or no room in it.
+  bool write(std::span<const std::byte> bytes, uint64_t position) {
+    std::call_once(opened_, [this] {
+      rlimit limit{};  // Passing a limit on the size of files would raise a signal.
+      if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY) file_.reset(std::tmpfile());
+    });
+    return file_ && pwrite(fileno(file_.get()), bytes.data(), bytes.size(), position) == std::ssize(bytes);
+  }
+
+  void read(std::span<std::byte> bytes, uint64_t position) const {
+    const auto got = pread(fileno(file_.get()), bytes.data(), bytes.size(), position);
+    JUMAR_CHECK(got == std::ssize(bytes), "the copy of GM in a temporary file cannot be read back");
+  }
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
+  };
+
+  std::once_flag opened_;
+  std::unique_ptr<std::FILE, Close> file_;
+};
 
 }  // namespace
 
@@ -45,7 +77,7 @@ class GlobalMemory::UndoLog {
       std::atomic<const Page*>& copy = copies_[index][page];
       const Page* seen = copy.load(std::memory_order_acquire);
       if (seen == nullptr && copy.compare_exchange_strong(seen, &being_copied_)) {
-        copy.store(copy_of(bytes_of(index, page)), std::memory_order_release);
+        copy.store(copy_of(index, page), std::memory_order_release);
       }
       while (copy.load(std::memory_order_acquire) == &being_copied_) std::this_thread::yield();
     }
@@ -55,7 +87,12 @@ class GlobalMemory::UndoLog {
     for (size_t index = 0; index < copies_.size(); ++index) {
       for (size_t page = 0; page < copies_[index].size(); ++page) {
         const std::span<std::byte> bytes = bytes_of(index, page);
-        if (const Page* copy = copies_[index][page]) std::memcpy(bytes.data(), copy, bytes.size());
+        const Page* const copy = copies_[index][page];
+        if (copy == &spilled_) {
+          file_.read(bytes, position_in_file(index, page));
+        } else if (copy != nullptr) {
+          std::memcpy(bytes.data(), copy, bytes.size());
+        }
       }
     }
   }
@@ -66,12 +103,19 @@ class GlobalMemory::UndoLog {
     return {allocation.data + page * kPageBytes, std::min(kPageBytes, allocation.bytes - page * kPageBytes)};
   }
 
-  const Page* copy_of(std::span<std::byte> bytes) {
+  uint64_t position_in_file(size_t index, uint64_t page) const {
+    for (size_t earlier = 0; earlier < index; ++earlier) page += copies_[earlier].size();
+    return page * kPageBytes;
+  }
+
+  const Page* copy_of(size_t index, uint64_t page) {
+    const std::span<std::byte> bytes = bytes_of(index, page);
     // Writing first spares untouched host pages a second fault, from the shared zero page to one of their own.
     for (std::byte* edge : {&bytes.front(), &bytes.back()}) {
       __atomic_fetch_or(reinterpret_cast<volatile unsigned char*>(edge), 0, __ATOMIC_RELAXED);
     }
     if (std::memcmp(bytes.data(), kZeros.data(), bytes.size()) == 0) return &kZeros;
+    if (pages_used_ >= kPagesInMemory && file_.write(bytes, position_in_file(index, page))) return &spilled_;
     Page* copy = new_page();
     std::memcpy(copy, bytes.data(), bytes.size());
     return copy;
@@ -86,13 +130,14 @@ class GlobalMemory::UndoLog {
     return &chunks_[page / kPagesPerChunk][page % kPagesPerChunk];
   }
 
-  static constexpr Page being_copied_{std::byte{1}};
+  static constexpr Page being_copied_{std::byte{1}}, spilled_{std::byte{2}};
 
   std::span<const Allocation> allocations_;
   std::vector<std::vector<std::atomic<const Page*>>> copies_;
   std::mutex mutex_;
   std::vector<Chunk> chunks_;
-  size_t pages_used_ = 0;
+  std::atomic<size_t> pages_used_ = 0;
+  SpillFile file_;
 };
 
 GlobalMemory::GlobalMemory(std::span<const LaunchTensor> tensors) : tensors_(tensors), addresses_(tensors.size()) {

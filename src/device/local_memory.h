@@ -19,9 +19,15 @@ class LocalMemory {
   uint64_t capacity() const { return capacity_; }
   void begin_block() { touched_ = 0; }
 
+  /// A bit for each page from the span's first to its last.
+  uint64_t pages_of(const Span& span) const {
+    return (uint64_t{2} << ((span.end() - 1) >> page_shift_)) - (uint64_t{1} << (span.address >> page_shift_));
+  }
+  bool has_touched(uint64_t pages) const { return (pages & ~touched_) == 0; }
+
   /// Pass an instruction's reads before its writes.
   void touch(const Span& span, bool overwrites) {
-    const uint64_t fresh = pages(span.address >> page_shift_, (span.end() - 1) >> page_shift_) & ~touched_;
+    const uint64_t fresh = pages_of(span) & ~touched_;
     if (fresh != 0) [[unlikely]] {
       zero(fresh, span, overwrites && span.count == 1);
     }
@@ -29,8 +35,6 @@ class LocalMemory {
 
  private:
   static constexpr uint64_t kPages = 64;
-
-  static uint64_t pages(uint64_t first, uint64_t last) { return (uint64_t{2} << last) - (uint64_t{1} << first); }
 
   [[gnu::noinline]] void zero(uint64_t fresh, const Span& span, bool overwrites) {
     touched_ |= fresh;

@@ -71,6 +71,8 @@ struct Execution {
   bool clipped;
   uint8_t strayed;  ///< A bit for each operand that was reported as out of bounds.
   bool contested;   ///< False if it cannot conflict with anything that another block has done to GM so far.
+  /// If not null, where the timing model may keep a hash of the op, operands and fields. It is 0 whenever they are new.
+  uint64_t* digest;
 };
 
 /// One completion of a cross-core flag: the sets that make it up and the waits that it releases share `id`.

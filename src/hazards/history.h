@@ -84,6 +84,20 @@ class History {
     }
   }
 
+  /// True only if the last few touches show that none later than `after` shares a byte with any span that `counts`.
+  template <typename Counts>
+  bool plainly_avoids(std::span<const device::Span> spans, Time after, Counts counts) const {
+    const Touch* const oldest = log_.data() + (log_.size() > kFreeSteps ? log_.size() - kFreeSteps : 0);
+    for (const Touch* touch = log_.data() + log_.size(); touch != oldest;) {
+      if ((--touch)->time <= after) return true;
+      const uint64_t begin = touch->span.address, end = touch->span.end();
+      for (const device::Span& span : spans) {
+        if (counts(span) && span.address < end && begin < span.end() && overlap(touch->span, span)) return false;
+      }
+    }
+    return oldest == log_.data();
+  }
+
   const Touch* newest_conflict(const device::Span& span, Time after) {
     const Touch* newest = nullptr;
     for_each_conflict(span, after, [&](const Touch& touch) {

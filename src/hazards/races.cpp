@@ -9,7 +9,31 @@ bool orders_itself(const Instruction& mmad) {
   return (mmad.fields[mmad::kM] / kFractalRows) * (mmad.fields[mmad::kN] / kFractalRows) >= kMmadSelfOrderingFractals;
 }
 
+void fill(Touch& touch, Time time, const CoreView& core, const Execution& execution) {
+  touch.time = time;
+  touch.site = execution.instruction.site;
+  touch.trips = execution.instruction.trips;
+  touch.block = core.id.block;
+  touch.core = index_of(core.id);
+  touch.pipe = execution.pipe;
+}
+
 }  // namespace
+
+inline Touch& RaceChecker::Uses::add(Pipe pipe, Time time, const Span& span) {
+  pipes.insert(pipe);
+  newest[static_cast<int>(pipe)] = time;
+  return by_pipe[static_cast<int>(pipe)].add(span);
+}
+
+template <typename Counts>
+bool RaceChecker::Uses::plainly_avoid(std::span<const Span> spans, const Clock& clock, Counts counts) const {
+  for (const Pipe pipe : pipes) {
+    const int lane = static_cast<int>(pipe);
+    if (newest[lane] > clock[lane] && !by_pipe[lane].plainly_avoids(spans, clock[lane], counts)) return false;
+  }
+  return true;
+}
 
 RaceChecker::RaceChecker(const LaunchView& launch) : launch_(launch), blocks_(launch.slots), gm_(launch) {}
 
@@ -32,11 +56,27 @@ void RaceChecker::begin_block(const BlockView& block) {
   }
 }
 
-void RaceChecker::execute(const CoreView& core, const Execution& execution) {
+/// Most instructions are vector ones, which touch only UB and are plainly clear of all that is still under way.
+[[gnu::flatten]] void RaceChecker::execute(const CoreView& core, const Execution& execution) {
+  if (execution.pipe != Pipe::V || execution.strayed != 0) return examine(core, execution);
+  CoreRecord& record = blocks_[core.slot]->cores[index_of(core.id)];
+  Uses &reads = record.reads[static_cast<int>(Mem::UB)], &writes = record.writes[static_cast<int>(Mem::UB)];
+  const Clock& clock = record.order.clock(Pipe::V);
+  const auto is_written = [](const Span& span) { return span.access != Access::Read; };
+  if (!writes.plainly_avoid(execution.footprint, clock, [](const Span&) { return true; }) ||
+      !reads.plainly_avoid(execution.footprint, clock, is_written)) {
+    return examine(core, execution);
+  }
+  const Time time = record.order.issue(Pipe::V);
+  for (const Span& span : execution.footprint) {
+    fill((is_written(span) ? writes : reads).add(Pipe::V, time, span), time, core, execution);
+  }
+}
+
+void RaceChecker::examine(const CoreView& core, const Execution& execution) {
   const Instruction& instruction = execution.instruction;
   const Pipe pipe = execution.pipe;
-  const int index = index_of(core.id);
-  CoreRecord& record = blocks_[core.slot]->cores[index];
+  CoreRecord& record = blocks_[core.slot]->cores[index_of(core.id)];
   // An Mmad this large neither overtakes nor is overtaken: it is as good as a barrier on both sides.
   const bool large_mmad = pipe == Pipe::M && orders_itself(instruction);
   if (large_mmad) record.order.barrier(pipe);
@@ -54,17 +94,9 @@ void RaceChecker::execute(const CoreView& core, const Execution& execution) {
 
   const Time time = record.order.issue(pipe);
   const Clock& clock = record.order.clock(pipe);
-  const auto fill = [&](Touch& touch) {
-    touch.time = time;
-    touch.site = instruction.site;
-    touch.trips = instruction.trips;
-    touch.block = core.id.block;
-    touch.core = index;
-    touch.pipe = pipe;
-  };
   const auto touch_of = [&](const Span& span) {
     Touch touch{span};
-    fill(touch);
+    fill(touch, time, core, execution);
     return touch;
   };
   const auto check_local = [&](const Span& span, Mem mem, Uses& uses) {
@@ -93,9 +125,7 @@ void RaceChecker::execute(const CoreView& core, const Execution& execution) {
     // The scalar unit has its value before it issues anything more, and hand-written kernels count on that.
     if (pipe == Pipe::S && !writes && launch_.program.language() == Language::AscendC) return;
     Uses& uses = (writes ? record.writes : record.reads)[static_cast<int>(mem)];
-    uses.pipes.insert(pipe);
-    uses.newest[static_cast<int>(pipe)] = time;
-    fill(uses.by_pipe[static_cast<int>(pipe)].add(span));
+    fill(uses.add(pipe, time, span), time, core, execution);
   });
   if (unit_flag == UnitFlag::Pass) on_units(&CoreOrder::pass_units);
   // A cube core has no flags from S: there, issuing is all that orders later work after a scalar access.

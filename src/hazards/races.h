@@ -30,6 +30,11 @@ class RaceChecker final : public device::Observer {
     Pipes pipes;  ///< Those with a history.
     std::array<Time, kPipeCount> newest{};
     std::array<History, kPipeCount> by_pipe;
+
+    /// As `History::add`.
+    Touch& add(Pipe pipe, Time time, const device::Span& span);
+    template <typename Counts>
+    bool plainly_avoid(std::span<const device::Span> spans, const Clock& clock, Counts counts) const;
   };
   struct CoreRecord {
     CoreOrder order;
@@ -41,6 +46,8 @@ class RaceChecker final : public device::Observer {
     std::array<CoreRecord, device::kCoresPerBlock> cores;
     Signals signals;
   };
+
+  [[gnu::noinline]] void examine(const device::CoreView& core, const device::Execution& execution);
 
   const device::LaunchView& launch_;
   std::vector<std::unique_ptr<BlockRecord>> blocks_;  ///< By slot.

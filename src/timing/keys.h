@@ -43,24 +43,27 @@ constexpr uint64_t pack(Bytes... bytes) {
 /// A product keeps few of a factor's high bits, so they are folded down first.
 constexpr uint64_t folded(uint64_t bits) { return bits ^ bits >> 32; }
 
+/// Of where an instruction stands in its program.
+[[gnu::always_inline]] inline uint64_t context_key(const Instruction& instruction) {
+  return folded(instruction.site) * kWeight<0> + instruction.scalar_ops * kWeight<1> +
+         instruction.branches * kWeight<2>;
+}
+
 template <int Fields>
-[[gnu::always_inline]] inline uint64_t common_key(const Instruction& instruction) {
-  uint64_t key =
-      folded(instruction.site) * kWeight<0> + instruction.scalar_ops * kWeight<1> + instruction.branches * kWeight<2>;
+[[gnu::always_inline]] inline uint64_t fields_key(const Instruction& instruction) {
   const auto& weights = kFieldWeights[static_cast<int>(instruction.op)];
+  uint64_t key = 0;
 #pragma GCC unroll 32
   for (int i = 0; i < Fields; ++i) key += instruction.fields[i] * weights[i];
   return key;
 }
 
-}  // namespace hashing
-
-[[gnu::always_inline]] inline uint64_t key_of(const Instruction& instruction, const Circumstances& circumstances) {
-  using namespace hashing;
+/// Of the op, operands and fields.
+[[gnu::always_inline]] inline uint64_t content_key(const Instruction& instruction, const Circumstances& circumstances) {
   const auto& [core, pipe, atomic, misses_cache] = circumstances;
   const auto& operands = instruction.operands;
   const uint64_t kinds = pack(instruction.op, operands[0].dtype, operands[1].dtype, operands[0].mem, operands[1].mem);
-  uint64_t key = common_key<kMaxFields>(instruction) + kinds * kWeight<3>;
+  uint64_t key = fields_key<kMaxFields>(instruction) + kinds * kWeight<3>;
   if (pipe == Pipe::V) {
     // Bit masks fill their fields, and whether a merge repeats depends on its addresses.
     key += (static_cast<uint64_t>(instruction.fields[vec::kMask]) >> 32) * kWeight<4> +
@@ -73,11 +76,23 @@ template <int Fields>
   return gm == nullptr ? key : key + (gm->address % kL2LineBytes * 2 + gm->bypasses_l2) * kWeight<5>;
 }
 
+}  // namespace hashing
+
+/// `digest` is `Execution::digest`, which only vector instructions have.
+[[gnu::always_inline]] inline uint64_t key_of(const Instruction& instruction, const Circumstances& circumstances,
+                                              uint64_t* digest = nullptr) {
+  using namespace hashing;
+  const uint64_t content = digest != nullptr && *digest != 0 ? *digest : content_key(instruction, circumstances);
+  if (digest != nullptr) *digest = content;
+  return context_key(instruction) + content;
+}
+
 [[gnu::always_inline]] inline uint64_t key_of(const device::Control& control, CoreKind core) {
   using namespace hashing;
   const device::Signal& signal = control.signal;
-  return common_key<3>(control.instruction) + pack(control.instruction.op, core, signal.global) * kWeight<7> +
-         signal.setters * kWeight<8> + signal.waiters * kWeight<9>;
+  return context_key(control.instruction) + fields_key<3>(control.instruction) +
+         pack(control.instruction.op, core, signal.global) * kWeight<7> + signal.setters * kWeight<8> +
+         signal.waiters * kWeight<9>;
 }
 
 }  // namespace jumar::timing

@@ -52,13 +52,15 @@ class DataCache {
 /// From `key_of` to WorkId. An open-addressed table, whose keys are hashes already.
 class Recorder::Memo {
  public:
-  template <typename Find>
-  WorkId get(uint64_t key, Find find) {
+  const WorkId* find(uint64_t key) {
     const Slot& slot = slot_for(key |= 1);
-    if (slot.key == key) [[likely]] {
-      return slot.id;
-    }
-    return add_found(key, find);
+    return slot.key == key ? &slot.id : nullptr;
+  }
+
+  template <typename Find>
+  WorkId get(uint64_t key, Find make) {
+    const WorkId* const id = find(key);
+    return id != nullptr ? *id : add_found(key | 1, make);
   }
 
  private:
@@ -138,14 +140,32 @@ WorkId Recorder::intern(const Work& work) {
   const bool misses =
       execution.pipe == Pipe::S && first.mem == Mem::GM && notes.cache.misses(first.address, core.id.kind);
   const Circumstances circumstances{core.id.kind, execution.pipe, execution.atomic, misses};
-  const WorkId work = memo_of(core).get(key_of(instruction, circumstances),
+  const WorkId work = memo_of(core).get(key_of(instruction, circumstances, execution.digest),
                                         [&] { return intern(work_of(instruction, circumstances)); });
   if (notes.usage) notes.usage->add(execution, notes.steps.size(), work);
   notes.steps.push_back(work);
   if (const Operand* gm = gm_operand(instruction, execution.pipe)) notes.visits.push_back({gm->address, 0});
 }
 
+/// Adds a step if that needs neither a new Work nor more memory.
+[[gnu::always_inline]] inline bool Recorder::add_if_known(const device::CoreView& core, uint64_t key) {
+  std::vector<WorkId>& steps = cores_[core.state_index()].steps;
+  const WorkId* const work = memo_of(core).find(key);
+  if (work == nullptr || steps.size() == steps.capacity()) return false;
+  steps.push_back(*work);
+  return true;
+}
+
 void Recorder::execute(const device::CoreView& core, const device::Execution& execution) {
+  // Most instructions are vector ones that have been seen before, and this way they save and restore no registers.
+  if (execution.digest != nullptr && *execution.digest != 0 && !options_.profile) {
+    const uint64_t key = key_of(execution.instruction, {}, execution.digest);
+    if (add_if_known(core, key)) return;
+  }
+  add_any(core, execution);
+}
+
+void Recorder::add_any(const device::CoreView& core, const device::Execution& execution) {
   if ((execution.pipe != Pipe::M && execution.pipe != Pipe::FIX) ||
       unit_flag_of(execution.instruction) == UnitFlag::Off) [[likely]] {
     return add_instruction(core, execution);
@@ -162,6 +182,12 @@ void Recorder::add_with_unit_flags(const device::CoreView& core, const device::E
 }
 
 void Recorder::control(const device::CoreView& core, const device::Control& control) {
+  const Op op = control.instruction.op;
+  const bool only_a_step = op == Op::PipeBarrier || op == Op::SetFlag || op == Op::WaitFlag;
+  if (!only_a_step || !add_if_known(core, key_of(control, core.id.kind))) add_control(core, control);
+}
+
+void Recorder::add_control(const device::CoreView& core, const device::Control& control) {
   CoreNotes& notes = cores_[core.state_index()];
   notes.steps.push_back(
       memo_of(core).get(key_of(control, core.id.kind), [&] { return intern(work_of(control, core.id.kind)); }));
@@ -199,7 +225,10 @@ void Recorder::end_block(const device::BlockView& block) {
   for (int index = layout_.first_core(); index <= layout_.shape.vectors; ++index) {
     CoreNotes& notes = cores_[block.slot * device::kCoresPerBlock + index];
     auto& steps = last_steps_[index];
-    if (!steps || *steps != notes.steps) steps = std::make_shared<std::vector<WorkId>>(notes.steps);
+    if (!steps || *steps != notes.steps) {
+      steps = std::make_shared<std::vector<WorkId>>(std::exchange(notes.steps, {}));
+      notes.steps.reserve(steps->size());
+    }
     trace[index] = {steps, notes.visits, notes.signals};
     if (notes.usage) trace[index].usage = std::make_shared<Usage>(std::move(*notes.usage).finish());
     notes.steps.clear();

@@ -41,6 +41,9 @@ class Recorder final : public device::Observer {
   struct CoreNotes;
 
   Memo& memo_of(const device::CoreView& core);
+  bool add_if_known(const device::CoreView& core, uint64_t key);
+  [[gnu::noinline]] void add_any(const device::CoreView& core, const device::Execution& execution);
+  [[gnu::noinline]] void add_control(const device::CoreView& core, const device::Control& control);
   void add_instruction(const device::CoreView& core, const device::Execution& execution);
   [[gnu::noinline]] void add_with_unit_flags(const device::CoreView& core, const device::Execution& execution);
   WorkId intern(const Work& work);

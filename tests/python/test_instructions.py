@@ -175,3 +175,26 @@ def test_the_environment_caps_the_simd_level():
     script = "from jumar import _core; print(_core.simd_level())"
     output = subprocess.check_output([sys.executable, "-c", script], env={**os.environ, "JUMAR_SIMD": "baseline"})
     assert output.split() == [b"baseline"]
+
+
+@pytest.mark.parametrize("level", _core.simd_levels())
+def test_exp_does_not_depend_on_its_neighbours(level):
+    """A vector with no extreme lane takes a shorter way."""
+    assert _core.use_simd_level(level)
+    values = seeded(level).uniform(-86, 86, 1 << 16).astype(np.float32)
+    beside_extremes = values.copy()
+    beside_extremes[::2] = -np.inf
+    np.testing.assert_array_equal(apply("vexp", beside_extremes)[1::2], apply("vexp", values)[1::2])
+
+
+@pytest.mark.parametrize("level", _core.simd_levels())
+@pytest.mark.parametrize("dtype", ["float16", "float32", "int16", "int32"])
+@pytest.mark.parametrize("step", [0, 1])
+def test_one_block_serves_a_whole_repeat(level, dtype, step):
+    assert _core.use_simd_level(level)
+    values = seeded(dtype).integers(-999, 999, (4, 8, 32 // storage(dtype).itemsize)).astype(dtype)
+    wanted = values[:3] - values[3, [0, step, 2 * step], None]
+    operands = [("UB", dtype, address) for address in (0, 0, 3 * 256)]
+    fields = {"mask_mode": 1, "mask": values[0].size, "repeat": 3, "src1_block": 0, "src1_repeat": step}
+    assert _core.run_instruction("vsub", operands, fields, {"UB": values.reshape(-1).view(np.uint8)})[0] == []
+    np.testing.assert_array_equal(values[:3], wanted)

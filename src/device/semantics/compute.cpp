@@ -18,38 +18,44 @@ float load_float(const std::byte* at, DType dtype) {
 }
 
 void compute(const Instruction& instruction, const OperandData& data, const Modes& modes) {
+  Shortcut unwanted;
+  compute(instruction, data, modes, unwanted);
+}
+
+void compute(const Instruction& instruction, const OperandData& data, const Modes& modes, Shortcut& shortcut) {
+  const auto by_lane = [&](Arithmetic arithmetic) { elementwise(instruction, data, arithmetic, shortcut); };
   switch (instruction.op) {
     case Op::Add:
-    case Op::Adds: return elementwise(instruction, data, Arithmetic::Add);
-    case Op::Sub: return elementwise(instruction, data, Arithmetic::Sub);
+    case Op::Adds: return by_lane(Arithmetic::Add);
+    case Op::Sub: return by_lane(Arithmetic::Sub);
     case Op::Mul:
-    case Op::Muls: return elementwise(instruction, data, Arithmetic::Mul);
-    case Op::Div: return elementwise(instruction, data, Arithmetic::Div);
+    case Op::Muls: return by_lane(Arithmetic::Mul);
+    case Op::Div: return by_lane(Arithmetic::Div);
     case Op::Max:
-    case Op::Maxs: return elementwise(instruction, data, Arithmetic::Max);
+    case Op::Maxs: return by_lane(Arithmetic::Max);
     case Op::Min:
-    case Op::Mins: return elementwise(instruction, data, Arithmetic::Min);
-    case Op::And: return elementwise(instruction, data, Arithmetic::And);
-    case Op::Or: return elementwise(instruction, data, Arithmetic::Or);
+    case Op::Mins: return by_lane(Arithmetic::Min);
+    case Op::And: return by_lane(Arithmetic::And);
+    case Op::Or: return by_lane(Arithmetic::Or);
     case Op::MulAddDst:
     case Op::Axpy:
       if (instruction.operands[0].dtype != instruction.operands[1].dtype) return compound(instruction, data);
-      return elementwise(instruction, data, Arithmetic::MulAdd);
+      return by_lane(Arithmetic::MulAdd);
     case Op::FusedMulAdd:
     case Op::FusedMulAddRelu:
     case Op::AddRelu:
     case Op::SubRelu: return compound(instruction, data);
-    case Op::LeakyRelu: return elementwise(instruction, data, Arithmetic::LeakyRelu);
-    case Op::ShiftLeft: return elementwise(instruction, data, Arithmetic::ShiftLeft);
-    case Op::ShiftRight: return elementwise(instruction, data, Arithmetic::ShiftRight);
-    case Op::Exp: return elementwise(instruction, data, Arithmetic::Exp);
-    case Op::Ln: return elementwise(instruction, data, Arithmetic::Ln);
-    case Op::Sqrt: return elementwise(instruction, data, Arithmetic::Sqrt);
-    case Op::Rsqrt: return elementwise(instruction, data, Arithmetic::Rsqrt);
-    case Op::Reciprocal: return elementwise(instruction, data, Arithmetic::Reciprocal);
-    case Op::Abs: return elementwise(instruction, data, Arithmetic::Abs);
-    case Op::Relu: return elementwise(instruction, data, Arithmetic::Relu);
-    case Op::Not: return elementwise(instruction, data, Arithmetic::Not);
+    case Op::LeakyRelu: return by_lane(Arithmetic::LeakyRelu);
+    case Op::ShiftLeft: return by_lane(Arithmetic::ShiftLeft);
+    case Op::ShiftRight: return by_lane(Arithmetic::ShiftRight);
+    case Op::Exp: return by_lane(Arithmetic::Exp);
+    case Op::Ln: return by_lane(Arithmetic::Ln);
+    case Op::Sqrt: return by_lane(Arithmetic::Sqrt);
+    case Op::Rsqrt: return by_lane(Arithmetic::Rsqrt);
+    case Op::Reciprocal: return by_lane(Arithmetic::Reciprocal);
+    case Op::Abs: return by_lane(Arithmetic::Abs);
+    case Op::Relu: return by_lane(Arithmetic::Relu);
+    case Op::Not: return by_lane(Arithmetic::Not);
     case Op::Duplicate: return duplicate(instruction, data);
     case Op::CreateVecIndex: return create_index(instruction, data);
     case Op::Copy: return copy_lanes(instruction, data);

@@ -28,6 +28,21 @@ simd::Rows rows_of(const Piece& piece, std::byte* dst, const std::byte* a, const
           .a_step = piece.steps[kSrc0]};
 }
 
+/// Whether one block of the second source serves each whole repeat, as after a Brcb, and the operands lie so that it
+/// makes no difference how many blocks are worked at once.
+bool spreads_one_block(const Lanes& lanes, const OperandData& data) {
+  const auto& [dst, first, second] = lanes.streams;
+  if (second.block != 0 || dst.block != kBlockBytes || first.block != kBlockBytes) return false;
+  if (lanes.repeats == 0 || lanes.mask != first_lanes(lanes.per_repeat)) return false;
+  const auto avoids_dst = [&](const std::byte* source, int64_t repeat, int64_t bytes) {
+    return source + (lanes.repeats - 1) * repeat + bytes <= data[0] ||
+           source >= data[0] + (lanes.repeats - 1) * lanes.streams[kDst].repeat + kRepeatBytes;
+  };
+  const bool in_place = data[1] == data[0] && first.repeat == dst.repeat;
+  return (in_place || avoids_dst(data[1], first.repeat, kRepeatBytes)) &&
+         avoids_dst(data[2], second.repeat, kBlockBytes);
+}
+
 float round_to_float(int64_t value, Rounding rounding) {
   const auto nearest = static_cast<float>(value);
   __extension__ using Wide = __int128;
@@ -71,21 +86,33 @@ void cast_one(std::byte* dst, DType to, const std::byte* src, DType from, Roundi
 
 }  // namespace
 
-void elementwise(const Instruction& instruction, const OperandData& data, simd::Arithmetic arithmetic) {
+void elementwise(const Instruction& instruction, const OperandData& data, simd::Arithmetic arithmetic,
+                 Shortcut& shortcut) {
   const DType dtype = instruction.operands[0].dtype;
   const simd::RowsKernel kernel = simd::kernels().elementwise(arithmetic, dtype);
   JUMAR_CHECK(kernel != nullptr, instruction.op, " of ", dtype);
-  const Lanes lanes = lanes_of(instruction);
-  const Splat<simd::kWidestVectorBytes> scalar(instruction, size_of(dtype));
+  Lanes lanes = lanes_of(instruction);
+  const bool has_second = lanes.streams[kSrc1].present();
+  if (!has_second) fill_with(shortcut.scalar.data(), kBlockBytes, instruction.fields[vec::kScalar], size_of(dtype));
+  const bool spreads = has_second && spreads_one_block(lanes, data);
+  if (spreads) {
+    Stream& second = lanes.streams[kSrc1];
+    second.block = kBlockBytes;  // So that it does not cut the repeats into blocks.
+    const bool dense = lanes.streams[kDst].repeat == kRepeatBytes && lanes.streams[kSrc0].repeat == kRepeatBytes;
+    if (dense && second.repeat == 0) lanes.flat_count = lanes.repeats * lanes.per_repeat;
+  }
+  int calls = 0;
   for_each_piece(lanes, [&](const Piece& piece) {
-    simd::Rows rows = rows_of(piece, data[0], data[1], scalar.bytes);
-    rows.b_is_splat = !lanes.streams[kSrc1].present();
-    if (!rows.b_is_splat) {
+    simd::Rows& rows = shortcut.rows = rows_of(piece, data[0], data[1], shortcut.scalar.data());
+    rows.b_is_splat = spreads || !has_second;
+    if (has_second) {
       rows.b = data[2] + piece.offsets[kSrc1];
       rows.b_step = piece.steps[kSrc1];
     }
     kernel(rows);
+    ++calls;
   });
+  if (calls == 1) shortcut.kernel = kernel;
 }
 
 void compound(const Instruction& instruction, const OperandData& data) {
@@ -190,7 +217,7 @@ void select(const Instruction& instruction, const OperandData& data) {
   const int size = size_of(instruction.operands[0].dtype);
   const Lanes lanes = lanes_of(instruction);
   const auto kernel = simd::kernels().select;
-  const Splat<simd::kWidestVectorBytes> scalar(instruction, size);
+  const Splat<kBlockBytes> scalar(instruction, size);
   const bool splat = !lanes.streams[kSrc1].present();
   const bool reuses = reuses_mask(instruction);
   for_each_run(lanes, [&](int64_t lane, int64_t length, const StreamOffsets& at) {

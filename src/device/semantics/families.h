@@ -7,6 +7,7 @@
 #include "device/semantics/lanes.h"
 #include "device/semantics/semantics.h"
 #include "device/semantics/shapes.h"
+#include "device/semantics/shortcut.h"
 #include "device/semantics/simd/kernels.h"
 
 namespace jumar::device {
@@ -33,7 +34,8 @@ float load_float(const std::byte* at, DType dtype);
 uint32_t rank_of(const std::byte* score, DType dtype);
 
 // elementwise.cpp
-void elementwise(const Instruction& instruction, const OperandData& data, simd::Arithmetic arithmetic);
+void elementwise(const Instruction& instruction, const OperandData& data, simd::Arithmetic arithmetic,
+                 Shortcut& shortcut);
 /// Two or three operations in a row, or one into a wider dtype.
 void compound(const Instruction& instruction, const OperandData& data);
 void duplicate(const Instruction& instruction, const OperandData& data);

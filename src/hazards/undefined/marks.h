@@ -103,7 +103,7 @@ inline Mark first_mark(const Mark* marks, int64_t count) {
 
 /// `visit(index, mask)` for the words of a bitmap that hold bits [begin, end), for as long as it returns true.
 template <typename Visit>
-bool all_words(uint64_t begin, uint64_t end, Visit visit) {
+[[gnu::always_inline]] inline bool all_words(uint64_t begin, uint64_t end, Visit visit) {
   if (begin >= end) return true;
   constexpr uint64_t kAll = ~uint64_t{0};
   const uint64_t last = (end - 1) / 64;

@@ -13,19 +13,32 @@ inline constexpr float kLn2Low = 0x1.7f7d1cp-20F;
 
 inline Floats power_of_two(Ints exponent) { return from_bits(reinterpret_cast<Words>(exponent + 127) << 23); }
 
+/// e^x = mantissa * 2^exponent.
+struct Power {
+  Floats mantissa;
+  Ints exponent;
+};
+
 /// x = n ln 2 + r, and Taylor's series in r.
-inline Floats exponential(Floats x) {
-  constexpr float kRounder = 0x1.8p23F;
-  const Ints vanishes = x < -104.0F;  // Kept out of the sums, where subnormal results are slow on some hosts.
-  const Floats bounded = vanishes ? Floats{} : x < 89.0F ? x : splat(89.0F);
-  const Floats n = (bounded * 0x1.715476p0F + kRounder) - kRounder;
-  const Floats r = (bounded - n * kLn2High) - n * kLn2Low;
+inline Power power_of_e(Floats x) {
+  const Floats rounder = splat(0x1.8p23F);
+  const Floats shifted = x * 0x1.715476p0F + rounder;
+  const Floats n = shifted - rounder;
+  const Floats r = fused_multiply_add<true>(n, splat(-kLn2High), x) - n * kLn2Low;
   const Floats r2 = r * r;
   const Floats tail =
       (1.0F / 2 + r * (1.0F / 6)) + r2 * ((1.0F / 24 + r * (1.0F / 120)) + r2 * (1.0F / 720 + r * (1.0F / 5040)));
-  const Ints exponent = __builtin_convertvector(n, Ints);
-  const Floats result =
-      (1.0F + (r + r2 * tail)) * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
+  return {1.0F + (r + r2 * tail), reinterpret_cast<Ints>(bits_of(shifted) - bits_of(rounder))};
+}
+
+inline Floats exponential(Floats x) {
+  if (all_below(magnitude(x), 86.0F)) [[likely]] {  // Every result is normal.
+    const auto [mantissa, exponent] = power_of_e(x);
+    return from_bits(bits_of(mantissa) + (reinterpret_cast<Words>(exponent) << 23));
+  }
+  const Ints vanishes = x < -104.0F;  // Kept out of the sums, where subnormal results are slow on some hosts.
+  const auto [mantissa, exponent] = power_of_e(vanishes ? Floats{} : x < 89.0F ? x : splat(89.0F));
+  const Floats result = mantissa * power_of_two(exponent >> 1) * power_of_two(exponent - (exponent >> 1));
   return is_nan(x) ? x : vanishes ? Floats{} : result;
 }
 
@@ -50,8 +63,12 @@ template <bool kMax, typename V>
 inline V extreme(V a, V b) {
   const V chosen = (kMax ? a > b : a < b) ? a : b;
   if constexpr (std::is_same_v<V, Floats>) {
+#if defined(__AVX512F__)
+    return _mm512_mask_range_ps(splat(kNan), _mm512_cmp_ps_mask(a, b, _CMP_ORD_Q), a, b, kMax ? 0b0101 : 0b0100);
+#else
     const Floats of_equals = from_bits(kMax ? bits_of(a) & bits_of(b) : bits_of(a) | bits_of(b));
     return is_nan(a) ? a : a == b ? of_equals : chosen;
+#endif
   }
   return chosen;
 }
@@ -81,18 +98,33 @@ inline V apply(V a, V b, V dst) {
   if constexpr (kOp == Not) return ~a;
 }
 
+/// Lanes `first` on of a row that is one block over and over.
+template <typename Format>
+inline typename Format::Value load_from_splat(const std::byte* block, int64_t first) {
+  constexpr int64_t kBlockLanes = kBlockBytes / kSize<Format>;
+  if constexpr (kLanes >= kBlockLanes) return load<Format>(block, kBlockLanes);
+  return load<Format>(block + first % kBlockLanes * kSize<Format>);
+}
+
 template <Arithmetic kOp, typename Format>
 [[gnu::flatten]] void map_rows(const Rows& job) {
   Rows rows = job;  // A copy, which the stores below cannot alias.
-  const int64_t b_size = rows.b_is_splat ? 0 : kSize<Format>;
-  for (; rows.count > 0; --rows.count, rows.dst += rows.dst_step, rows.a += rows.a_step, rows.b += rows.b_step) {
-    for_each_vector(rows.length, [&](int64_t i, int64_t lanes) {
-      std::byte* const dst = rows.dst + i * kSize<Format>;
-      const auto a = load<Format>(rows.a + i * kSize<Format>, lanes);
-      const auto b = kOp < Arithmetic::Exp ? load<Format>(rows.b + i * b_size, lanes) : a;
-      const auto old = kOp == Arithmetic::MulAdd ? load<Format>(dst, lanes) : a;
-      store<Format>(dst, apply<kOp, Format>(a, b, old), lanes);
-    });
+  const auto map = [&](auto second) {
+    for (; rows.count > 0; --rows.count, rows.dst += rows.dst_step, rows.a += rows.a_step, rows.b += rows.b_step) {
+      for_each_vector(rows.length, [&](int64_t i, int64_t lanes) {
+        std::byte* const dst = rows.dst + i * kSize<Format>;
+        const auto a = load<Format>(rows.a + i * kSize<Format>, lanes);
+        const auto old = kOp == Arithmetic::MulAdd ? load<Format>(dst, lanes) : a;
+        store<Format>(dst, apply<kOp, Format>(a, second(i, lanes), old), lanes);
+      });
+    }
+  };
+  if constexpr (kOp >= Arithmetic::Exp) {
+    map([](int64_t, int64_t) { return typename Format::Value{}; });
+  } else if (rows.b_is_splat) {
+    map([&](int64_t i, int64_t) { return load_from_splat<Format>(rows.b, i); });
+  } else {
+    map([&](int64_t i, int64_t lanes) { return load<Format>(rows.b + i * kSize<Format>, lanes); });
   }
 }
 
@@ -214,14 +246,13 @@ inline void compare_repeat(std::byte* bits, const std::byte* a, const std::byte*
 template <typename Format, int... kLane>
 void select_as(Rows row, const std::byte* bits, int64_t first_bit, std::integer_sequence<int, kLane...> /*lanes*/) {
   const Words lane_bit = {(1U << kLane)...};
-  const int64_t b_size = row.b_is_splat ? 0 : kSize<Format>;
   for_each_vector(row.length, [&](int64_t i, int64_t lanes) {
     const uint64_t bit = first_bit + i;
     uint32_t window = 0;
     for (uint64_t byte = 0; byte * 8 < bit % 8 + lanes; ++byte)
       window |= static_cast<uint32_t>(bits[bit / 8 + byte]) << 8 * byte;
     const Words a = load<Format>(row.a + i * kSize<Format>, lanes);
-    const Words b = load<Format>(row.b + i * b_size, lanes);
+    const Words b = row.b_is_splat ? load_from_splat<Format>(row.b, i) : load<Format>(row.b + i * kSize<Format>, lanes);
     store<Format>(row.dst + i * kSize<Format>, (lane_bit & (window >> bit % 8)) != 0 ? a : b, lanes);
   });
 }

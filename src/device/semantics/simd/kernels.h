@@ -30,7 +30,7 @@ struct Rows {
   int64_t dst_step = 0;
   int64_t a_step = 0;
   int64_t b_step = 0;
-  bool b_is_splat = false;  ///< `b` is one widest vector of equal elements, for all lanes.
+  bool b_is_splat = false;  ///< A row of `b` is one block, which serves every block of that row.
   Rounding rounding = Rounding::None;
   float scale = 1;  ///< Of a cast from int32 to float16.
 };

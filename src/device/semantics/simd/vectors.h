@@ -85,7 +85,17 @@ inline uint32_t lane_bits(Ints truth) {
 #endif
 }
 
-/// The first `bytes` bytes of a vector, touching no others. Its other lanes are of no interest.
+/// False if any lane is a NaN.
+inline bool all_below(Floats x, float limit) {
+#if defined(__AVX512F__)
+  return _mm512_cmp_ps_mask(x, splat(limit), _CMP_NLT_UQ) == 0;
+#else
+  return lane_bits(x < limit) == (1U << kLanes) - 1;
+#endif
+}
+
+/// The first `bytes` bytes of a vector, touching no others. One block is repeated to fill it; otherwise its other lanes
+/// are of no interest.
 template <typename V>
 inline V load_bytes(const std::byte* at, int64_t bytes) {
   V vector{};
