@@ -23,7 +23,7 @@ import workloads
 work = workloads.{{name}}({{scale}})
 work.launcher()()
 print(work.name)
-print(sum(tensor.nbytes for tensor in work.tensors))
+print(sum(tensor.nbytes for tensor in set(work.tensors)))
 print(open('{_STATUS}').read())
 """
 
@@ -40,7 +40,7 @@ def memory():
     """Each in a process of its own, so that importing Jumar, compiling and whatever it keeps all count."""
     print(HEADING)
     pytorch = _bytes_in(_output_of(_WITHOUT_JUMAR), "VmHWM")
-    for make in (workloads.gemm, workloads.attention, workloads.softmax, workloads.add):
+    for make in (workloads.gemm, workloads.attention, workloads.softmax, workloads.softmax_in_place, workloads.add):
         for scale in (1, 10):
             name, tensors, status = _output_of(_WITH_JUMAR.format(name=make.__name__, scale=scale)).split("\n", 2)
             extra = _bytes_in(status, "VmHWM") - pytorch - int(tensors)

@@ -1,4 +1,4 @@
-"""Four whole kernels, each with its tensors and the PyTorch call that does the same. `scale` multiplies the rows."""
+"""Whole kernels, each with its tensors and the PyTorch call that does the same. `scale` multiplies the rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,6 +59,13 @@ def softmax(scale=1, size=4096):
     tensors = tuple(torch.randn(2, scale * size, size))
     name, sizes = f"softmax, {scale * size} x {size}", (scale * size, size)
     return Workload(name, kernels.softmax, sizes, tensors, "`torch.softmax`", _into_output(torch.softmax, -1))
+
+
+def softmax_in_place(scale=1, size=4096):
+    """The most that a launch keeps: on several threads, it must be able to put its input back."""
+    x = torch.randn(scale * size, size)
+    name, sizes = f"softmax in place, {scale * size} x {size}", (scale * size, size)
+    return Workload(name, kernels.softmax, sizes, (x, x), "`torch.softmax`", _into_output(torch.softmax, -1))
 
 
 def add(scale=1, size=4096):
