@@ -60,9 +60,10 @@ void load_operand(Writer& w, const Element& to, const Matrix& from, const Expr& 
            cat("the cube core loads ", from.dtype, " in whole fractals: start the tile on such a row"));
   }
 
-  // Fractals of the destination, with both sides padded to squares as `multiply` expects.
-  const Expr outer_fractals = w.let("fractals", count_of(outer, side) * (side / kFractalRows));
-  const Expr depth_fractals = w.let("fractals", count_of(depth, side) * (side / from.fractal_columns));
+  // Fractals of the destination, with both sides padded to squares as `multiply` expects. A count that might
+  // be negative would seem to reach into the other version.
+  const Expr outer_fractals = w.let("fractals", max(count_of(outer, side), 0) * (side / kFractalRows));
+  const Expr depth_fractals = w.let("fractals", max(count_of(depth, side), 0) * (side / from.fractal_columns));
   const bool is_left = w.kernel.mem(to.buffer) == Mem::L0A;
 
   struct Direction {
