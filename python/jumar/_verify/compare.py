@@ -58,8 +58,9 @@ def compare(output: str, got: torch.Tensor, want: torch.Tensor, tolerance: Toler
         return Comparison(output, mismatch=f"has the shape {list(got.shape)}, and the reference {list(want.shape)}")
     if got.dtype != want.dtype:
         return Comparison(output, mismatch=f"is {dtype_name(got.dtype)}, and the reference {dtype_name(want.dtype)}")
-    if not want.numel():
-        return Comparison(output)
+    with torch._C.DisableTorchFunction():
+        if not want.numel() or torch.equal(got, want):  # far quicker, and usual where elements only move
+            return Comparison(output, want.numel())
     ours, theirs = _widened(got), _widened(want)
     finite = numpy.isfinite(ours) & numpy.isfinite(theirs)
     size = numpy.abs(numpy.where(finite, theirs, 0).astype(numpy.result_type(theirs, float)))
