@@ -216,6 +216,16 @@ def test_one_kernel_serves_every_rank_with_the_same_structure():
     assert source.count("@tilelang.jit") == 1
 
 
+def test_a_last_axis_of_one_gets_a_kernel_that_moves_whole_rows(tmp_path):
+    def function(x):
+        return x.permute(2, 1, 0).contiguous()
+
+    one, two = (r(1, 200, 300),), (r(2, 200, 300),)
+    planned = load(plan_function(function, [two, one], name="planned"), tmp_path)
+    assert assert_agrees(planned, function, one).estimated_us < assert_agrees(planned, function, two).estimated_us / 2
+    assert_agrees(load(plan_function(function, [one], name="planned"), tmp_path), function, two)
+
+
 @pytest.mark.parametrize("tile", [(32,), (2, 16), (16, 32, 16)])
 def test_tiles_can_be_bounded(tile, tmp_path):
     def function(a, b):

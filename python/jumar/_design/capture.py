@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
@@ -24,6 +24,7 @@ _MOST_LITERALS = 4096
 
 # An expression and the texts of the values that it may have. With none, it must be true.
 Conditions = dict[str, frozenset[str]]
+Sizes = Literal["open", "open but 1", "fixed"]
 
 
 @dataclass
@@ -44,6 +45,8 @@ class Capture:
     dtype_of: str = ""  # the tensor whose dtype the builder takes
     result: Any = None  # as the function returns it, with an Output for each tensor and text for the rest
     has_empty_input: bool = False
+    minds_ones: bool = False  # sizes of 1 may get a quicker kernel of their own
+    has_fixed_ones: bool = False
     sorts: bool = False
 
 
@@ -53,10 +56,10 @@ def _identifier(text: str) -> str:
 
 class _Recorder:
     def __init__(
-        self, function: Callable[..., Any], own_dtype: torch.dtype | None, as_dtype: torch.dtype | None, is_open: bool
+        self, function: Callable[..., Any], own_dtype: torch.dtype | None, as_dtype: torch.dtype | None, sizes: Sizes
     ) -> None:
-        self.capture, self.symbols, self.tracer = Capture(), Symbols(), Tracer(self._lifted)
-        self._function, self._own_dtype, self._as_dtype, self._is_open = function, own_dtype, as_dtype, is_open
+        self.capture, self.symbols, self.tracer = Capture(), Symbols(sizes == "open but 1"), Tracer(self._lifted)
+        self._function, self._own_dtype, self._as_dtype, self._is_open = function, own_dtype, as_dtype, sizes != "fixed"
         self._read: dict[str, Any] = {}
         self._nodes: dict[Value, int] = {}
         self._sizes: dict[Any, PlanIndex] = {}
@@ -184,6 +187,7 @@ class _Recorder:
             self._require(expression, *filter(None, [constant]))
         if self.capture.dtype_of and not self.tracer.has_seen_dtypes and self._as_dtype is torch.float16:
             self._require(f"{self.capture.dtype_of}.dtype", *map(str, FLOATS))
+        self.capture.minds_ones, self.capture.has_fixed_ones = self.symbols.minds_ones, self.symbols.has_fixed_ones
         return self.capture
 
     def _described(self, result: Any, outputs: list[Value]) -> Any:
@@ -287,13 +291,13 @@ def capture(
     call: Callable[[Mapping[str, Any]], Any],
     dtype: torch.dtype | None,
     as_dtype: torch.dtype | None,
-    is_open: bool,
+    sizes: Sizes,
 ) -> Capture:
     """Traces `call`, which passes arguments to `function`, as if the tensors of `dtype` had `as_dtype`.
 
-    Unless `is_open`, the trace is for just these sizes and numbers.
+    With "fixed" sizes, the trace is for just these sizes and numbers.
     """
-    recorder = _Recorder(function, dtype, as_dtype, is_open)
+    recorder = _Recorder(function, dtype, as_dtype, sizes)
     token = SYMBOLS.set(recorder.symbols)
     try:
         with torch.inference_mode():

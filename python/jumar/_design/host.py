@@ -13,6 +13,8 @@ from jumar import _core
 from jumar._design.capture import Capture, Conditions, Output
 from jumar._design.symbols import literal
 
+FOR_EMPTY, FOR_ONES, GENERAL = range(3)  # the order in which branches are tried
+
 _WIDTH = 120
 _REFUSAL = 'raise ValueError("no kernel was designed for arguments like these: add such a case, and design again")'
 
@@ -38,7 +40,8 @@ def _tests(conditions: Conditions) -> list[str]:
 class Branch:
     conditions: Conditions
     body: list[str]
-    is_for_empty: bool
+    rank: int
+    minds_ones: bool
 
     def takes(self, names: dict[str, Any]) -> bool:
         return all(eval(_compiled(test), names) for test in _tests(self.conditions))
@@ -52,7 +55,7 @@ def add_branch(branches: list[Branch], new: Branch) -> None:
             if len(differing) <= 1:
                 branches.remove(old)
                 merged = {key: allowed | new.conditions[key] for key, allowed in old.conditions.items()}
-                return add_branch(branches, Branch(merged, old.body, old.is_for_empty))
+                return add_branch(branches, Branch(merged, old.body, old.rank, old.minds_ones))
     return branches.append(new)
 
 
@@ -123,7 +126,7 @@ def _shortened(conditions: Conditions) -> Conditions:
 def dispatch(branches: Sequence[Branch], indent: str) -> str:
     lines = []
     shared = {key for key in branches[0].conditions if all(key in branch.conditions for branch in branches)}
-    for branch in sorted(branches, key=lambda branch: (not branch.is_for_empty, _tests(branch.conditions))):
+    for branch in sorted(branches, key=lambda branch: (branch.rank, _tests(branch.conditions))):
         # The kind of an argument is worth a test only where it tells branches apart.
         tests = _tests(
             _shortened(

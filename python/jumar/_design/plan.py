@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from jumar import _core
 from jumar._design import host
-from jumar._design.capture import FLOATS, Capture, capture
+from jumar._design.capture import FLOATS, Capture, Sizes, capture
 from jumar._design.errors import UnsupportedError
 from jumar._runtime.session import current_session
 from jumar._verify.cases import describe
@@ -68,14 +68,14 @@ class Example:
         ):
             yield dataclasses.replace(self, arguments=arguments)
 
-    def capture(self, own: torch.dtype | None, dtype: torch.dtype | None, may_fix_sizes: bool) -> Capture:
+    def capture(self, own: torch.dtype | None, dtype: torch.dtype | None, attempts: Sequence[Sizes]) -> Capture:
         def call(stand_ins: Mapping[str, Any]) -> Any:
             bound = inspect.BoundArguments(self.signature, dict(stand_ins))
             return (self.function if callable(self.function) else self.function.forward)(*bound.args, **bound.kwargs)
 
-        for is_open in (True, False)[: 1 + may_fix_sizes]:
+        for sizes in attempts:
             try:
-                return capture(self.function, self.arguments, call, own, dtype, is_open)
+                return capture(self.function, self.arguments, call, own, dtype, sizes)
             except Exception as error:  # some of PyTorch takes only plain numbers
                 failure = error
         if isinstance(failure, UnsupportedError):
@@ -107,8 +107,17 @@ class Design:
         """Whether it took a new trace."""
         is_empty = any(not tensor.numel() for tensor in example.tensors)
         names = {"torch": torch, "self": example.function, **example.arguments}
-        if any(branch.is_for_empty == is_empty and branch.takes(names) for branch in self.branches):
-            return False
+
+        def serving() -> list[host.Branch]:
+            return [each for each in self.branches if (each.rank == host.FOR_EMPTY) == is_empty and each.takes(names)]
+
+        if is_new := not serving():
+            self._trace(example, "open", is_required)
+        if any(1 in tensor.shape for tensor in example.tensors) and all(each.minds_ones for each in serving()):
+            self._trace(example, "open but 1", is_required=False)
+        return is_new
+
+    def _trace(self, example: Example, sizes: Sizes, is_required: bool) -> None:
         weights = example.function.parameters() if isinstance(example.function, torch.nn.Module) else ()
         own = next((tensor.dtype for tensor in (*example.tensors, *weights) if tensor.dtype in FLOATS), None)
         # Traced as float16, a result that follows the input's dtype can be told from one that is always float32.
@@ -116,15 +125,16 @@ class Design:
         while missing:
             dtype = missing.pop(0)
             try:
-                found = example.capture(own, dtype, is_required and dtype == own)
+                found = example.capture(own, dtype, [sizes, "fixed"] if is_required and dtype == own else [sizes])
             except (InputError, UnsupportedError):
-                if dtype == own:
+                if dtype == own and sizes == "open":
                     raise
                 continue
+            if sizes == "open but 1" and not found.has_fixed_ones:
+                return
             self._plan(found, example)
             served = found.conditions.get(f"{found.dtype_of}.dtype", ())
             missing = [other for other in missing if found.dtype_of and str(other) not in served]
-        return True
 
     def _plan(self, found: Capture, example: Example) -> None:
         if found.sorts and self.dialect == "npuir":
@@ -136,7 +146,10 @@ class Design:
             builder = next((name for name, other in self.plans.items() if other.tile_level == plan.tile_level), fresh)
             self.plans[builder] = plan
         body = host.body(found, plan, builder, example.signature.parameters)
-        host.add_branch(self.branches, host.Branch(found.conditions, body, found.has_empty_input))
+        rank = host.FOR_EMPTY if found.has_empty_input else host.FOR_ONES if found.has_fixed_ones else host.GENERAL
+        host.add_branch(
+            self.branches, host.Branch(found.conditions, body, rank, found.minds_ones and not found.has_fixed_ones)
+        )
 
     def kernels(self, level: Literal["block_level", "tile_level"]) -> str:
         """A module with the builders."""

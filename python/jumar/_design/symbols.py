@@ -3,6 +3,7 @@
 import ast
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -66,7 +67,9 @@ def _tidy(text: str) -> str:
 class Symbols:
     """PyTorch's shape environment notes each comparison that the trace depends on."""
 
-    def __init__(self) -> None:
+    def __init__(self, fixes_ones: bool) -> None:
+        self.fixes_ones = fixes_ones
+        self.minds_ones = self.has_fixed_ones = False
         self._environment = ShapeEnv(duck_shape=False, specialize_zero_one=False)
         self.origins: dict[Any, Origin] = {}
         self._derived: dict[Any, Size] = {}
@@ -113,6 +116,15 @@ class Symbols:
         if above.is_Symbol:
             self._factored[above] = below * result.node.expr
         return result
+
+    def drop_trailing_ones(self, shape: Sequence[Size]) -> None:
+        """Where a last axis that happens to be 1 would have a general kernel move each element on its own."""
+        for size in reversed(shape):
+            if not is_fixed_at(size, 1):
+                self.minds_ones = True
+                if not (self.fixes_ones and hint(size) == 1 and size == 1):
+                    return
+                self.has_fixed_ones = True
 
     def keep_natural(self, symbol: Any) -> None:
         """Makes the trace assume that an argument is not negative, or else that it is what it is now."""

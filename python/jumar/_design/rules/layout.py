@@ -60,6 +60,9 @@ def squeeze(x: Value, dim: int | Sequence[int] | None = None) -> Value:
 def permute(x: Value, dims: Sequence[int]) -> Value:
     if sorted(order := [x.axis(dim) for dim in dims]) != list(range(x.rank)):
         raise RuntimeError(f"{order} is no order of {x.rank} axes")
+    if order[-1:] != [x.rank - 1]:
+        for shape in (x.shape, [x.shape[axis] for axis in order]):
+            SYMBOLS.get().drop_trailing_ones(shape)
     return values.permute(x, order)
 
 
