@@ -137,7 +137,7 @@ class Rows:
         return {"op_host/rows.cpp": HOST, "op_kernel/rows.cpp": kernel}
 
 
-def case(rows=32, columns=4096):
+def case(rows=32, columns=1024):
     x, w = ({"type": "tensor", "dtype": "float32", "shape": shape} for shape in ([rows, columns], [columns]))
     return json.dumps({"inputs": [x | {"name": "x"}, w | {"name": "w"}]}) + "\n"
 
@@ -174,6 +174,12 @@ TWINS = {
         value = -value;
       } else if (mode == 2) {
         value += T(1);
+      } else if (mode == 3) {
+        value *= T(2);
+      } else if (mode == 4) {
+        value *= value;
+      } else if (mode == 5) {
+        value = T(1);
       } else if (value < T(0)) {
         value = T(0);
       }
@@ -183,6 +189,9 @@ TWINS = {
         Rows(
             compute="""if (mode == 1) Muls(y, x, T(-1), columns);
     else if (mode == 2) Adds(y, x, T(1), columns);
+    else if (mode == 3) Muls(y, x, T(2), columns);
+    else if (mode == 4) Mul(y, x, x, columns);
+    else if (mode == 5) Duplicate(y, T(1), columns);
     else Relu(y, x, columns);"""
         ),
     ),

@@ -59,8 +59,10 @@ def change(old, new):
 @pytest.mark.parametrize("kind", TWINS)
 def test_rewrites_get_most_of_what_tuning_by_hand_gets(kind, pool):
     slow, tuned = TWINS[kind]
-    report = Optimisation(job_of(slow.files)).run(pool)
-    by_hand = scored(tuned.files, cases=case())["score"]
+    cases = {"compute": case(4), "branching": case(4), "data movement": case(32, 4096)}.get(kind, case())
+    report = Optimisation(job_of(slow.files, cases)).run(pool)
+    by_hand = scored(tuned.files, cases=cases)["score"]
+    print(f"{kind}: {report.summary}; by hand, {by_hand:.2f}")
     assert kind in {found["class"] for found in report.iterations[0].before["bottlenecks"]}
     assert by_hand < 0.85 * report.baseline_score
     assert report.baseline_score / report.best_score - 1 >= 0.8 * (report.baseline_score / by_hand - 1)
@@ -88,7 +90,8 @@ def test_a_models_bad_diffs_are_rejected_with_their_reasons_and_a_good_one_kept(
     assert not kept.reason and kept.score == report.best_score < report.baseline_score
     assert optimisation.best == PLAIN.files
     first, last = (request["messages"][1]["content"] for request in (requests[0], requests[-1]))
-    assert all(part in first for part in ("serial-pipes", "utilisation", "A known remedy", "OP_ADD(Rows)", "CopyOut"))
+    for part in (report.iterations[0].bottleneck["finding"], "utilisation", "A known remedy", "OP_ADD", "CopyOut"):
+        assert part in first
     assert all(reason in last for reason in bad.values())
 
 

@@ -56,6 +56,10 @@ GAINS = {
             "Abs(tmp, x, columns); Muls(y, x, T(3), columns); Add(y, tmp, y, columns); Mul(y, y, x, columns);", _BUSY
         ),
     ),
+    "a load behind a scalar read": (
+        "prefetch-loads",
+        Rows(compute="Abs(y, x, columns);\n    Muls(y, x, y.GetValue(0), columns);"),
+    ),
     "a leaky choice": ("vectorise-loops", elementwise("T v = x(i); y(i) = v > 0 ? v : v * T(0.5);")),
     "two sources": (
         "spread-over-banks",
@@ -123,6 +127,14 @@ def test_a_scalar_loop_becomes_these_calls(body, calls):
 )
 def test_a_rewrite_leaves_alone_what_it_would_break(rewrite, operator):
     assert not proposed(rewrite, operator)
+
+
+def test_a_constant_fill_outside_any_known_loop_goes_to_its_buffer():
+    files = computing("Duplicate(tmp, T(3), columns); Div(y, tmp, x, columns);").files
+    files[KERNEL] = files[KERNEL].replace("      Compute();", "      (*this).Compute();")
+    (candidate,) = rewrites.proposals("hoist-invariants", files, EVERY_LINE)
+    assert "sizeof(T));\n    Duplicate(tmpBuf.template Get<T>(), T(3)," in candidate.files[KERNEL]
+    assert "Duplicate(tmp," not in candidate.files[KERNEL]
 
 
 @pytest.mark.parametrize("kind", TWINS)

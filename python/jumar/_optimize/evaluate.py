@@ -17,6 +17,7 @@ import torch
 from jumar import _core
 from jumar._ascendc import cache
 from jumar._optimize import cases, tree
+from jumar._optimize.record import NO_FASTER
 from jumar._optimize.trial import Trial, Version
 from jumar._runtime.diagnostics import render
 from jumar._runtime.options import Options
@@ -167,7 +168,7 @@ class _Evaluation:
                 times = f"an estimated {trial.us:.2f} us, against the original's {step['us']:.2f}"
                 raise _RejectedError(f"it is slower on {_named(step, trial)}: {times}")
         if not is_faster:
-            raise _RejectedError(f"it is no faster: an estimated {score:.2f} us, where {beat:.2f} is to be beaten")
+            raise _RejectedError(f"{NO_FASTER}: an estimated {score:.2f} us, where {beat:.2f} is to be beaten")
         return [trial for _, trial in scored]
 
     def _further(self, candidate: Version, plan: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], Trial]]:

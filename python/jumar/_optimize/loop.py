@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 from jumar._llm import LanguageModel, LanguageModelError
 from jumar._optimize import advisor, rewrites, tree
 from jumar._optimize.knowledge import KnowledgeBase
-from jumar._optimize.record import Attempt, Iteration, Report, RunFolder
+from jumar._optimize.record import NO_FASTER, Attempt, Iteration, Report, RunFolder
 from jumar._optimize.remote import Service, ServiceError
 from jumar._optimize.rewrites import Candidate
 from jumar._runtime.options import Options
@@ -67,7 +68,8 @@ class Optimisation:
         if job.cases:
             self._request |= {"cases": read_text(job.cases), "cases_name": str(job.cases)}
         self.best = self._tree.files
-        self._tried: set[str] = set()  # titles of rewrites that were rejected since the last one was kept
+        self._faulty: set[str] = set()  # changes, as `_change` gives them
+        self._no_faster: set[str] = set()  # than the best so far; they may be once something else has changed
 
     def run(self, pool: Pool) -> Report:
         self._pool = pool
@@ -157,20 +159,26 @@ class Optimisation:
         return self._keep_first(iteration, iter([Candidate(title, files)]))
 
     def _rewrites(self, cause: str) -> Iterator[Candidate]:
-        found = rewrites.candidates(cause, self.best, self._profile["lines_run"])
-        return (candidate for candidate in found if candidate.title not in self._tried)
+        for candidate in rewrites.candidates(cause, self.best, self._profile["lines_run"]):
+            if not self._is_doomed(candidate) and self._change(candidate) not in self._faulty | self._no_faster:
+                yield candidate
+
+    def _is_doomed(self, candidate: Candidate) -> bool:
+        return candidate.first_step is not None and self._change(candidate.first_step) in self._faulty
+
+    def _change(self, candidate: Candidate) -> str:
+        """What stays the same when lines elsewhere move."""
+        return re.sub(r"(?m)^@@.*", "", tree.unified_diff(self.best, candidate.files))
 
     def _keep_first(self, iteration: Iteration, found: Iterator[Candidate]) -> bool:
         """The first that is proven better, so that the outcome does not depend on the number of workers."""
-        candidates = list(itertools.islice(found, max(_MOST_ATTEMPTS - len(iteration.attempts), 0)))
         # Where a service scores, the estimate has no say.
         terms = {"beat": None if self._service else self._estimate * (1 - _LEAST_GAIN), "explain": bool(self._model)}
-        for first in range(0, len(candidates), self._pool.workers):
-            batch = candidates[first : first + self._pool.workers]
+        while batch := list(itertools.islice(found, min(self._pool.workers, _MOST_ATTEMPTS - len(iteration.attempts)))):
             tasks = (self._task(terms | {"candidate": candidate.files}) for candidate in batch)
             with contextlib.closing(self._pool.run(tasks)) as results:
                 for candidate, result in zip(batch, results, strict=True):
-                    if self._judge(iteration, candidate, _outcome(result)):
+                    if not self._is_doomed(candidate) and self._judge(iteration, candidate, _outcome(result)):
                         return True
         return False
 
@@ -186,13 +194,14 @@ class Optimisation:
             except ServiceError as error:
                 attempt.score, attempt.reason = None, str(error)
         if attempt.score is None or attempt.reason:
-            self._tried.add(candidate.title)
+            is_sound = result["score"] is not None or attempt.reason.startswith(NO_FASTER)
+            (self._no_faster if is_sound else self._faulty).add(self._change(candidate))
             self._note(iteration, attempt)
             return False
         self.best, self._report.best_score, self._estimate = candidate.files, attempt.score, result["score"]
         iteration.after = self._profile = result["profile"]
         self._report.cases = result["plan"] + result["held_out"]
-        self._tried.clear()
+        self._no_faster.clear()
         self._note(iteration, attempt)
         return True
 

@@ -13,6 +13,7 @@ from jumar._optimize import tree
 from jumar._verify.errors import InputError
 
 FORMAT = 1
+NO_FASTER = "it is no faster"  # how the reason starts, for a candidate with no other known fault
 
 
 @dataclass

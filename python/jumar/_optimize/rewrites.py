@@ -16,7 +16,12 @@ from jumar._optimize.tree import Files, bytes_of, text_of
 _QUALIFIER = re.compile(rb"\b__(?:aicore|global|gm|ubuf|cbuf|c[abc]|host|vector|cube|(?:force)?inline|sim[dt]_\w+)__\b")
 _SOURCE = re.compile(r"op_kernel/.*\.(?:cpp|cc|cxx|asc|h|hpp|inc)")
 # The first of a pair may gain nothing until the second has been made too.
-_PAIRS = (("hoist-invariants", "relax-barriers"), ("relax-barriers", "double-buffer"))
+_PAIRS = (
+    ("hoist-invariants", "relax-barriers"),
+    ("relax-barriers", "double-buffer"),
+    ("double-buffer", "prefetch-loads"),
+)
+_BOLDEST = 2  # of each rewrite's proposals: these come first, and are paired
 
 _CAUSES = {name: causes.split() for name, causes in _core.rewrites()}
 NAMES = tuple(_CAUSES)
@@ -29,6 +34,7 @@ _Row = tuple[str, str, int, int, int]
 class Candidate:
     title: str
     files: Files
+    first_step: "Candidate | None" = None
 
 
 @functools.lru_cache(maxsize=256)
@@ -64,12 +70,12 @@ def proposals(rewrite: str, files: Files, lines_run: LinesRun) -> list[Candidate
 def candidates(cause: str, files: Files, lines_run: LinesRun) -> Iterator[Candidate]:
     """Those that may ease a bottleneck with this cause, the likeliest first."""
     found = {name: proposals(name, files, lines_run) for name in NAMES if cause in _CAUSES[name]}
-    yield from (each[0] for each in found.values() if each)
+    yield from (candidate for each in found.values() for candidate in each[:_BOLDEST])
     for earlier, later in _PAIRS:
-        for first in found.get(earlier, [])[:2]:
-            for second in proposals(later, first.files, _moved(lines_run, files, first.files))[:2]:
-                yield Candidate(f"{first.title}, and {second.title}", second.files)
-    yield from (candidate for each in found.values() for candidate in each[1:])
+        for first in found.get(earlier, [])[:_BOLDEST]:
+            for second in proposals(later, first.files, _moved(lines_run, files, first.files))[:_BOLDEST]:
+                yield Candidate(f"{first.title}, and {second.title}", second.files, first)
+    yield from (candidate for each in found.values() for candidate in each[_BOLDEST:])
 
 
 def _moved(lines_run: LinesRun, before: Files, after: Files) -> LinesRun:

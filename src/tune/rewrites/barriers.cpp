@@ -61,12 +61,10 @@ Proposals relax_barriers(const Code& code) {
     narrowings.push_back({.title = cat("narrow the barrier at ", statement.place())});
     narrowings.back().edits.replace(statement, narrowed(code, statement));
   }
-  const bool has_several = drops.size() > 1;
   Proposals proposals = all_then_each("drop barriers", std::move(drops));
   narrowings = all_then_each("narrow barriers", std::move(narrowings));
-  if (narrowings.empty()) return proposals;
-  proposals.insert(has_several ? proposals.begin() + 1 : proposals.end(), narrowings.front());
-  proposals.insert(proposals.end(), narrowings.begin() + 1, narrowings.end());
+  // A barrier that cannot go with all the others is likelier to be needed in some form.
+  if (!narrowings.empty()) proposals.insert(proposals.begin() + 1, narrowings.begin(), narrowings.end());
   return proposals;
 }
 

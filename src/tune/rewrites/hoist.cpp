@@ -66,6 +66,21 @@ std::vector<Region> regions_round(const Code& code, const Node& statement) {
   return regions;
 }
 
+bool is_written(const Code& code, const Nodes& nodes, const std::string& buffer, const Call& apart_from) {
+  for (const Node* top : nodes) {
+    for (const Node& node : top->all()) {
+      const Node* target = &Node::none();
+      if (node.is("assignment_expression") && node["right"].is("binary_expression")) target = &node["left"];
+      if (const Call call(node); node.is("call_expression") && &node != apart_from.node) {
+        if (call.is_free() && call.args.size() > 2 && code.callees(call).empty()) target = &call.arg(0);
+        if (call.name == "SetValue") target = call.object;
+      }
+      if (*target && code.buffer_of(*target) == buffer) return true;
+    }
+  }
+  return false;
+}
+
 /// Moves one fill or load before one region, if it can.
 class Hoister {
  public:
@@ -100,20 +115,7 @@ class Hoister {
     return std::ranges::any_of(reach_, [&](const Node* top) { return top->contains(node); });
   }
 
-  bool is_written_elsewhere(const std::string& buffer) const {
-    for (const Node* top : reach_) {
-      for (const Node& node : top->all()) {
-        const Node* target = &Node::none();
-        if (node.is("assignment_expression") && node["right"].is("binary_expression")) target = &node["left"];
-        if (const Call call(node); node.is("call_expression") && &node != call_.node) {
-          if (call.is_free() && call.args.size() > 2 && code_.callees(call).empty()) target = &call.arg(0);
-          if (call.name == "SetValue") target = call.object;
-        }
-        if (*target && code_.buffer_of(*target) == buffer) return true;
-      }
-    }
-    return false;
-  }
+  bool is_written_elsewhere(const std::string& buffer) const { return is_written(code_, reach_, buffer, call_); }
 
   std::optional<std::string> invariant(const Node& expression) const {
     const std::optional<Moved> moved = moved_to(expression, place_);
@@ -197,6 +199,32 @@ class Hoister {
   std::string buffer_;
 };
 
+/// A constant fill of a TBuf that nothing else writes goes to where the buffer is made, however far that is.
+std::optional<Edits> fill_once(const Code& code, const Call& fill) {
+  const std::string buffer = code.buffer_of(fill.arg(0));
+  const std::string type = code.element_type(fill.arg(0));
+  const Node& value = fill.arg(1);
+  if (!fill.arg(0).is("identifier") || type.empty() || !bare(value).is("number_literal")) return std::nullopt;
+  if (is_written(code, code.functions(), buffer, fill)) return std::nullopt;
+  if (const Node& parameter = declared_name(fill.arg(0)).enclosing("parameter_declaration")) {
+    const Nodes& parameters = parameter.parent().children();
+    const auto index = std::ranges::find(parameters, &parameter) - parameters.begin();
+    const auto passes_it = [&](const Call& it) { return code.buffer_of(it.arg(index)) == buffer; };
+    if (!std::ranges::all_of(code.callers(function_of(parameter)), passes_it)) return std::nullopt;
+  }
+  std::optional<Edits> edits;
+  for (const Call& call : calls_in(code.functions())) {
+    if (call.name != "InitBuffer" || call.arg(0).spelling() != buffer) continue;
+    if (call.args.size() != 2 || !call.statement().parent().is("compound_statement")) return std::nullopt;
+    const std::string tensor = cat(call.arg(0).text(), ".template Get<", type, ">()");
+    if (!edits) edits.emplace().erase(fill.statement());
+    edits->insert_after(call.statement(), {cat(qualifier_at(*call.node), "Duplicate(", tensor, ", ", value.text(), ", ",
+                                               tensor, ".GetSize());"),
+                                           barrier_at(*call.node, "PIPE_V")});
+  }
+  return edits;
+}
+
 using Choices = std::vector<std::pair<const Node*, bool>>;
 
 const Node& branch_of(const Node& choice, bool holds) {
@@ -259,12 +287,11 @@ Proposals hoist_invariants(const Code& code) {
     const bool is_load = is_one_of(call.name, {"DataCopy", "DataCopyPad"}) && code.is_global(call.arg(1));
     if (!call.statement() || !(is_load || (call.name == "Duplicate" && call.args.size() == 3))) continue;
     const std::vector<Region> regions = regions_round(code, call.statement());
-    for (auto region = regions.rbegin(); region != regions.rend(); ++region) {
-      if (std::optional<Edits> edits = Hoister(code, call, *region).run()) {
-        each.push_back({cat("hoist the ", call.name, " at ", call.node->place()), std::move(*edits)});
-        break;
-      }
-    }
+    std::optional<Edits> edits;
+    for (auto region = regions.rbegin(); !edits && region != regions.rend(); ++region)
+      edits = Hoister(code, call, *region).run();
+    if (!edits && !is_load) edits = fill_once(code, call);
+    if (edits) each.push_back({cat("hoist the ", call.name, " at ", call.node->place()), std::move(*edits)});
   }
   return all_then_each("hoist fills and loads", std::move(each));
 }

@@ -23,6 +23,7 @@ std::span<const Rewrite> rewrites() {
       {"accumulate-in-place", accumulate_in_place, "vector bank-conflicts unused-ub"},
       {"relax-barriers", relax_barriers, "barriers serial-pipes cross-core-waits"},
       {"double-buffer", double_buffer, "serial-pipes barriers bandwidth small-transfers unused-ub bank-conflicts"},
+      {"prefetch-loads", prefetch_loads, "serial-pipes unused-ub"},
       {"spread-over-banks", spread_over_banks, "bank-conflicts"},
   };
   return kRewrites;

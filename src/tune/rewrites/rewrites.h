@@ -17,6 +17,8 @@ Proposals all_then_each(std::string_view title, Proposals each);
 
 /// Gives queues a second buffer, on every shape for which UB has room.
 Proposals double_buffer(const Code& code);
+/// Starts a loop's loads a trip early, so that a scalar read in between does not hold them up.
+Proposals prefetch_loads(const Code& code);
 /// Aligns buffers and parts those that are read together, as far as UB has room.
 Proposals spread_over_banks(const Code& code);
 /// Drops barriers of all pipes and of all cores, or narrows them to the pipes on either side.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
 
 #include "support/text.h"
 
@@ -84,6 +85,14 @@ namespace {
 
 int line_start(const Node& node) { return static_cast<int>(node.file().text().rfind('\n', node.begin()) + 1); }
 
+/// None if more than a comment follows on its line.
+std::optional<int> line_end_after(const Node& node) {
+  const std::string& text = node.file().text();
+  const size_t end = std::min(text.find_first_of("\r\n", node.end()), text.size());
+  const size_t next = text.find_first_not_of(" \t", node.end());
+  return next >= end || text.compare(next, 2, "//") == 0 ? std::optional(static_cast<int>(end)) : std::nullopt;
+}
+
 }  // namespace
 
 std::string indent_of(const Node& statement) {
@@ -114,24 +123,20 @@ void Edits::insert_before(const Node& statement, const std::vector<std::string>&
 }
 
 void Edits::insert_after(const Node& statement, const std::vector<std::string>& lines) {
-  const std::string& text = statement.file().text();
-  size_t at = text.find_first_not_of(" \t", statement.end());
-  at = at < text.size() && text.compare(at, 2, "//") == 0 ? text.find_first_of("\r\n", at) : statement.end();
-  const auto end = static_cast<int>(std::min(at, text.size()));
+  const int end = line_end_after(statement).value_or(statement.end());
   const std::string gap = '\n' + indent_of(statement);
   edits_.push_back({&statement.file(), end, end, gap + join(lines, gap)});
 }
 
 void Edits::erase(const Node& statement) {
   if (!statement.parent().is("compound_statement")) return replace(statement, "{}");
-  const std::string& text = statement.file().text();
   const int start = line_start(statement);
-  const size_t next = text.find_first_not_of(" \t\r", statement.end());
-  const bool is_alone = start > 0 && start + std::ssize(indent_of(statement)) == statement.begin() &&
-                        next < text.size() && text[next] == '\n';
+  const std::optional<int> end = line_end_after(statement);
+  if (!end || start == 0 || start + std::ssize(indent_of(statement)) != statement.begin())
+    return replace(statement, "");
   // With the line break before it, so that text can still be put after the statement.
-  const int line_break = start > 1 && text[start - 2] == '\r' ? 2 : 1;
-  edits_.push_back({&statement.file(), is_alone ? start - line_break : statement.begin(), statement.end(), ""});
+  const int line_break = start > 1 && statement.file().text()[start - 2] == '\r' ? 2 : 1;
+  edits_.push_back({&statement.file(), start - line_break, *end, ""});
 }
 
 void Edits::merge(const Edits& other) {
