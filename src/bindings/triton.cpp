@@ -117,6 +117,7 @@ void bind_triton(nb::module_& module) {
       .def("slow_paths",
            [](const Trace& self) {
              std::vector<Label> labels;
+             labels.reserve(self.slow_paths.size());
              for (const SlowPath& path : self.slow_paths) labels.push_back({path.loc, path.text});
              return labels;
            })

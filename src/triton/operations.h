@@ -33,7 +33,7 @@ Shape common_shape(const Shape& a, const Shape& b);
 Value broadcast(const Trace& trace, Value value, const Shape& shape);
 Value reshape(Trace& trace, Value value, const Shape& shape);
 Value permute(const Trace& trace, Value value, const Axes& order);
-Value extract_slice(Trace& trace, Value whole, const Values& offsets, const Shape& sizes, const Shape& strides);
+Value extract_slice(Trace& trace, const Value& whole, const Values& offsets, const Shape& sizes, const Shape& strides);
 Value insert_slice(Trace& trace, const Value& whole, const Value& part, const Values& offsets, const Shape& strides);
 Value gather(Trace& trace, const Value& source, const Value& indices, int axis);
 

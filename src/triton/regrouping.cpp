@@ -25,7 +25,7 @@ std::optional<Wrap> as_wrap(const Trace& trace, const Expr& expr) {
   for (const auto& [atom, factor] : passes::linearize_index(expr[0]).terms) {
     const std::optional<int> axis = trace.as_axis(atom);
     if (!axis || factor != 1) continue;
-    const Wrap wrap{expr[0], expr[1], *axis};
+    Wrap wrap{expr[0], expr[1], *axis};
     if (!trace.varies_along(base_of(trace, wrap).to_expr(), *axis)) return wrap;
   }
   return std::nullopt;

@@ -15,7 +15,8 @@ void check_shape(const Shape& shape) {
   for (const int64_t extent : shape) {
     if (extent < 1)
       refuse(Code::BadArgument, cat("a block cannot have the shape ", show(shape)), "make each extent at least 1");
-    if (extent > kMaxElements || (count *= extent) > kMaxElements) {
+    count *= std::min(extent, kMaxElements + 1);
+    if (count > kMaxElements) {
       refuse(Code::Capacity,
              cat("a block of shape ", show(shape), " exceeds Triton's maximum of ", with_commas(kMaxElements),
                  " elements"),
@@ -161,7 +162,7 @@ Value permute(const Trace& trace, Value value, const Axes& order) {
   return {shape, trace.at(value.element, coordinates), value.tensor};
 }
 
-Value extract_slice(Trace& trace, Value whole, const Values& offsets, const Shape& sizes, const Shape& strides) {
+Value extract_slice(Trace& trace, const Value& whole, const Values& offsets, const Shape& sizes, const Shape& strides) {
   const Exprs places = places_of(trace, whole.shape, offsets, sizes, strides);
   return trace.settle({sizes, trace.at(whole.element, places), whole.tensor});
 }
