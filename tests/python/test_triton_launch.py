@@ -2,6 +2,7 @@
 
 import linecache
 import re
+import sys
 
 import jumar
 import pytest
@@ -187,4 +188,4 @@ def test_device_print(capsys):
 def test_pytorchs_compiler_does_not_take_it_for_the_real_triton():
     from torch._inductor.runtime import triton_compat
 
-    assert triton_compat.triton is None
+    assert triton_compat.triton is not triton and sys.modules["triton"] is triton
