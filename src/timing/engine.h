@@ -335,9 +335,9 @@ class Engine final : public Replay {
       ++next;
     } while (next != core.end && steps_[*next].pipe == pipe && needs_only_its_pipe(steps_[*next]));
     lane.head = lane.tail;
-    lane_of(core, pipe) = lane;
+    lane_of(core, pipe) = std::move(lane);
     lane_of(core, Pipe::S).busy = scalar_busy;
-    core.scalar = scalar;
+    core.scalar = std::move(scalar);
     core.next = next - 1;
   }
 

@@ -183,8 +183,8 @@ void Recorder::add_with_unit_flags(const device::CoreView& core, const device::E
 
 void Recorder::control(const device::CoreView& core, const device::Control& control) {
   const Op op = control.instruction.op;
-  const bool only_a_step = op == Op::PipeBarrier || op == Op::SetFlag || op == Op::WaitFlag;
-  if (!only_a_step || !add_if_known(core, key_of(control, core.id.kind))) add_control(core, control);
+  const bool only_a_step = op == Op::PipeBarrier || op == Op::SetFlag || op == Op::WaitFlag;  // These have no signal.
+  if (!only_a_step || !add_if_known(core, key_of({control.instruction, {}}, core.id.kind))) add_control(core, control);
 }
 
 void Recorder::add_control(const device::CoreView& core, const device::Control& control) {

@@ -190,7 +190,8 @@ TEST(FlagLeak, CoversEachMisuseOnce) {
             }),
             "flag-leak");
   EXPECT_EQ(codes([](Script& s) { s.order(M, FIX); }), "flag-leak");
-  EXPECT_EQ(codes(kCube, 1, [](Script& s) { s.order(S, MTE2); }), "flag-leak");
+  EXPECT_EQ(codes(kCube, 1, [](Script& s) { s.order(S, MTE1); }), "flag-leak");
+  EXPECT_EQ(codes(kCube, 1, [](Script& s) { s.order(S, MTE2); }), "");
   EXPECT_EQ(codes(kCube, 1, [](Script& s) { s.wait(V, MTE2); }), "");
   EXPECT_EQ(codes(kMixed, 1, [](Script& s) { s.cube ? s.cross_set(S, 0) : s.cross_wait(0); }), "flag-leak");
 }

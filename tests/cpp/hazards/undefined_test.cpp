@@ -350,6 +350,9 @@ class RandomProgram {
       if (!violations.empty()) continue;
       device::footprint(instruction, spans);
       const auto inside = [&](const device::Span& span) {
+        const Mem mem = instruction.operands[span.operand].mem;
+        const uint64_t capacity = default_chip().capacity_bytes[static_cast<int>(mem)];
+        if (mem != Mem::GM && span.end() > capacity) return false;
         return span.end() % (uint64_t{1} << 32) <= kRegion || (device::is_indirect(op) && span.operand == 2);
       };
       if (!spans.empty() && std::all_of(spans.begin(), spans.end(), inside)) return instruction;
