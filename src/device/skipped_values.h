@@ -22,7 +22,8 @@ class SkippedValues {
 
   void note(int allocation, uint8_t use) {
     if (allocation < 0 || (uses_[allocation] & use) != 0) return;
-    if ((uses_[allocation] |= use) == (kRead | kStored)) note_need();
+    const auto uses = uses_[allocation] |= use;
+    if (uses == (kRead | kStored)) note_need();
   }
 
   std::vector<std::atomic<uint8_t>> uses_;
