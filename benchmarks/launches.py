@@ -1,4 +1,4 @@
-"""How long a launch takes on the host: against PyTorch, and against itself with checks, timing or threads taken away."""
+"""How long a launch takes on the host: against PyTorch, and against itself without checks, timing or threads."""
 
 import kernels
 import numpy as np
