@@ -3,12 +3,13 @@
 import dataclasses
 import json
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from jumar._cli.common import Json, MaxSteps, Ray, Soc, Strict, options_of, refuse
+from jumar._cli.common import Json, MaxSteps, Ray, Soc, Strict, Threads, options_of, refuse
 from jumar._cli.output import working
 from jumar._runtime.options import Options
 from jumar._verify.errors import InputError
@@ -25,11 +26,12 @@ def optimize(
     as_json: Json = False,
     soc: Soc = Options.soc,
     strict: Strict = False,
+    threads: Threads = Options.threads,
     max_steps: MaxSteps = None,
     ray: Ray = None,
 ) -> None:
     """Make an Ascend C operator faster, and keep only what is proven right."""
-    options = options_of(soc, "warn", strict, "ir", 0, max_steps)
+    options = options_of(soc, "warn", strict, "ir", threads, max_steps)
     from jumar._optimize.loop import Job, Optimisation
     from jumar._optimize.record import FORMAT
     from jumar._workers import open_pool
@@ -38,7 +40,11 @@ def optimize(
         print(line, file=sys.stderr if as_json else sys.stdout, flush=True)
 
     try:
-        optimisation = Optimisation(dataclasses.replace(Job.find(operator, base), cases=cases, options=options), tell)
+        job = dataclasses.replace(Job.find(operator, base), cases=cases, options=options)
+        with warnings.catch_warnings(record=True) as caught:
+            optimisation = Optimisation(job, tell)
+        for warning in caught:
+            print(f"warning: {warning.message}", file=sys.stderr)
         with open_pool(ray) as pool, working(f"optimising {operator}"):
             report = optimisation.run(pool)
     except InputError as error:
@@ -46,10 +52,6 @@ def optimize(
             nothing = dict.fromkeys(("baseline_score", "best_score", "output_dir"))
             print(json.dumps({"format": FORMAT, "summary": str(error)} | nothing))
         refuse(str(error))
-    print(
-        json.dumps(report.as_json(), indent=1)
-        if as_json
-        else f"{operator}: {report.summary}\nsaved in {report.output_dir}"
-    )
+    print(json.dumps(report.as_json(), indent=1) if as_json else f"{operator}: {report.summary}")
     if report.error:
         refuse(report.error)

@@ -104,6 +104,7 @@ class Optimisation:
             self._job.operator, str(self._run.operator), self._job.options.soc, score, score, scored_by, cases
         )
         self._save()
+        self._say(f"saving to {self._run.operator}")
         self._say(f"the original scores {score:,.2f} on {len(cases)} case{'s' * (len(cases) > 1)}")
         if faults := sorted({it.split()[1] for case in cases for it in case["hazards"] if it.startswith("error")}):
             self._say(f"the original has errors of its own, which `jumar verify` shows: {', '.join(faults)}")

@@ -113,6 +113,7 @@ const Node& bare(const Node& expression) {
   const Call call(expression);
   const bool is_cast = is_one_of(call.name, {"static_cast", "half", "T"}) ||
                        (expression.is("call_expression") && expression["function"].is("primitive_type"));
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a node lives as long as its file
   return is_cast && call.args.size() == 1 ? bare(call.arg(0)) : expression;
 }
 
@@ -218,6 +219,7 @@ std::optional<Moved> guard_at(const std::vector<Condition>& conditions, const No
 }
 
 const Node& function_of(const Node& node) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a node lives as long as its file
   return node.is("function_definition") ? node : node.enclosing("function_definition");
 }
 

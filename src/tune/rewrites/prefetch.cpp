@@ -22,15 +22,15 @@ const Node& early_call_in(const Code& code, const Node& loop, const Node& loader
   const std::optional<CountedLoop> counted = counted_loop(loop);
   const Node& first = loop["body"].first();
   const Call call(first);
-  if (!counted || *counted->step || !loop.parent().is("compound_statement") || code.callees(call) != Nodes{&loader})
-    return Node::none();
+  if (!counted || !loop.parent().is("compound_statement") || code.callees(call) != Nodes{&loader}) return Node::none();
   Names written = code.names_written({&loop});
   written.erase(counted->counter);
   const auto is_steady = [&](const Node* it) {
     return it->text() == counted->counter || !names_in(*it).contains(counted->counter);
   };
   const bool can_move = std::ranges::all_of(call.args, is_steady) && !shares(names_in(first), written) &&
-                        !shares(names_in(loader["body"]), written) && !shares(names_in(*counted->end), written);
+                        !shares(names_in(loader["body"]), written) && !shares(names_in(*counted->end), written) &&
+                        !shares(names_in(*counted->step), written);
   return can_move ? first : Node::none();
 }
 
@@ -80,7 +80,8 @@ Proposals prefetch_loads(const Code& code) {
                    join(call.args, ", ", argument), ");");
       };
       edits.insert_before(*loop, {load_if(ahead + " > 0 && ", std::string(counted.start->text()))});
-      edits.replace(statement, load_if("", cat(counted.counter, " + ", ahead)));
+      edits.replace(statement, load_if("", cat(counted.counter, " + ", ahead, *counted.step ? " * " : "",
+                                               operand(*counted.step))));
       is_used = true;
     }
     if (is_used) proposals.push_back({cat("start the loads of ", loader->place(), " a trip early"), std::move(edits)});
