@@ -116,7 +116,7 @@ class Version:
                 self._operator._bind((), arguments, None)
         except NotInferredError:
             first = next((arguments.get(parameter.name) for parameter in self.definition.inputs), None)
-            likes = first if isinstance(first, list) else [first]
+            likes: list[Any] = first if isinstance(first, list) else [first]
             if not likes or not isinstance(likes[0], torch.Tensor):
                 raise
             own = dtypes.type_of(likes[0].dtype)
