@@ -202,6 +202,12 @@ def test_returns_and_while_loops():
     assert out.tolist() == [111, -8, 0, 99, 0]
 
 
+def test_unpacking_ignores_surplus_values(triton_module):
+    source = "import triton\n@triton.jit\ndef kernel(p):\n    a, b = 3, 4, 5\n    (p + a).store(b)\n"
+    triton_module(source).kernel[1,](out := torch.zeros(4).npu())
+    assert out.tolist() == [0, 0, 0, 4]
+
+
 @triton.jit
 def fill_rows(out, n):
     rows = tl.zeros((4, 16), tl.float32)

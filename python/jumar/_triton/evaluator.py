@@ -138,10 +138,10 @@ class Evaluator:
             self._names[target.id] = value
         elif isinstance(target, ast.Tuple | ast.List):
             values = list(value)
-            if len(values) != len(target.elts):
+            if len(values) < len(target.elts):  # Triton ignores surplus values
                 message = f"`{ast.unparse(target)}` needs {len(target.elts)} values, and gets {len(values)}"
                 bad_argument(message, "give each value one name")
-            for part, item in zip(target.elts, values, strict=True):
+            for part, item in zip(target.elts, values, strict=False):
                 self._assign(part, item, is_constexpr)
         else:
             unsupported(
