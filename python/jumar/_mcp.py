@@ -1,4 +1,4 @@
-"""Jumar's commands as tools for a coding assistant. Each call is a process of its own, so no kernel can end the server."""
+"""Jumar's commands as tools for a coding assistant. Each call has its own process, so no kernel ends the server."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ _USAGE = 2
 
 server = MCPServer(
     "jumar",
-    instructions="Runs, checks and tunes Ascend NPU kernels on a virtual NPU. Give absolute paths. Times are estimates.",
+    instructions="Runs, checks and tunes Ascend kernels on a virtual NPU. Give absolute paths. Times are estimates.",
 )
 
 
@@ -89,7 +89,9 @@ async def develop(
     max_attempts: int = 1,
 ) -> dict[str, Any]:
     """Write or repair `{op}.py` from DESIGN.md and a passing REVIEW.md, test it, and give the verdict."""
-    return await _result(["develop"], design=design, review=review, mode=mode, attempt=attempt, max_attempts=max_attempts)
+    return await _result(
+        ["develop"], design=design, review=review, mode=mode, attempt=attempt, max_attempts=max_attempts
+    )
 
 
 @server.tool()

@@ -63,7 +63,10 @@ def test_a_skill_names_only_commands_and_options_that_exist(skill):
 def test_the_doctor_finds_this_machine_sound_and_names_a_missing_compiler(monkeypatch):
     result = CliRunner().invoke(app, ["doctor", "--json"])
     findings = json.loads(result.stdout)["findings"]
-    assert (result.exit_code, [it["what"] for it in findings if not it["found"] and it["what"] != "bubblewrap"]) == (0, [])
+    assert (result.exit_code, [it["what"] for it in findings if not it["found"] and it["what"] != "bubblewrap"]) == (
+        0,
+        [],
+    )
     monkeypatch.setenv("CXX", "no-such-compiler")
     result = CliRunner().invoke(app, ["doctor"])
     assert result.exit_code == 1
