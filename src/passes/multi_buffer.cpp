@@ -268,7 +268,8 @@ class MultiBufferer {
     if (!may_share) return {0, INT32_MAX - 1};
     size_t depth = holds_value_round_loop(ring) || crosses_stages(*ring.lives[0]) ? 0 : whole.home().size();
     if (std::ranges::any_of(ring.lives, [](const Life* life) { return !(life->pipes - kComputing).empty(); })) {
-      while (depth > 0 && !is_loop(whole.first.frames[--depth])) continue;
+      while (depth > 0 && !is_loop(whole.first.frames[depth - 1])) --depth;
+      if (depth > 0) --depth;
     }
     const auto widened = [&](const Position& position) {
       const auto loop =
@@ -301,7 +302,7 @@ class MultiBufferer {
 
   /// A number that rises by one with each trip and is never negative; none if the loop gives none.
   std::optional<Expr> trip_count(const For& loop) const {
-    const Expr index = kernel_.read(loop.var);
+    Expr index = kernel_.read(loop.var);
     if (!loop.begin.as_int() && index.dtype() == DType::I32 && bounds_.range(index).min >= 0) return index;
     return is_stable(kernel_, loop.begin) ? std::optional(cast(DType::I32, index - loop.begin)) : std::nullopt;
   }

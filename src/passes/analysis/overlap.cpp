@@ -61,7 +61,8 @@ class Equation {
     const auto [rest_min, rest_max] = span(next + 1);
     const Wide last = std::min(max, floor_div(high - rest_min, factor));
     for (Wide value = std::max(min, ceil_div(low - rest_max, factor)); value <= last; ++value) {
-      if (--budget < 0 || search(next + 1, low - factor * value, high - factor * value, budget)) return true;
+      --budget;
+      if (budget < 0 || search(next + 1, low - factor * value, high - factor * value, budget)) return true;
     }
     return false;
   }

@@ -63,8 +63,8 @@ int Conflicts::latest_among(const std::vector<int>& candidates, int index, const
   const int end = std::min(query.trips.min == 0 ? later.step : INT32_MAX, query.before_step);
   auto at =
       std::partition_point(candidates.begin(), candidates.end(), [&](int i) { return body_.touches[i].step < end; });
-  for (int tests = 0; at != candidates.begin() && *--at > after;) {
-    const Touch& earlier = body_.touches[*at];
+  for (int tests = 0; at != candidates.begin() && at[-1] > after;) {
+    const Touch& earlier = body_.touches[*--at];
     if (earlier.step < view[index_of(earlier.pipe)]) break;
     if (earlier.hull.max < later.hull.min || later.hull.max < earlier.hull.min) continue;
     if ((earlier.pipe == later.pipe && earlier.commutes && later.commutes) || !is_owed(earlier, later)) continue;

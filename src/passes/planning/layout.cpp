@@ -150,6 +150,7 @@ void Layout::improve(const Costs& costs, size_t buffer_count, Sharing most, int6
   std::erase_if(order, [&](size_t i) { return items_[i].is_pinned; });
   // What a transfer touches has most to gain from the room that is left, and after that what is used most.
   std::vector<double> traffic;
+  traffic.reserve(items_.size());
   for (const Item& item : items_) traffic.push_back(costs.traffic(item.life.buffer));
   std::ranges::stable_sort(order, {}, [&](size_t i) { return std::pair(is_fleeting(items_[i]), -traffic[i]); });
   constexpr int kSweeps = 3;
