@@ -10,6 +10,7 @@ import edit_cycle
 import growth
 import launches
 import lowering
+import planned
 import profile_page
 import scheduling
 import torch
@@ -28,6 +29,7 @@ SECTIONS = {
     "edit": edit_cycle.main,
     "page": profile_page.main,
     "schedules": scheduling.main,
+    "planned": planned.main,
 }
 
 

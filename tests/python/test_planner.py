@@ -285,3 +285,10 @@ def test_random_graphs_agree_whether_or_not_their_rows_fit(seed, tmp_path):
     planned = load(source, tmp_path)
     for shape in ((3, 5, 12), (4, 19, 45)):
         assert_agrees(planned, function, (r(shape), r(shape)))
+
+
+def test_tanh_keeps_its_relative_accuracy_near_zero_and_its_limits(tmp_path):
+    sizes = torch.logspace(-30, 30, 4000)
+    x = torch.cat([sizes, -sizes, torch.tensor([0, math.inf, -math.inf, math.nan])])
+    planned = load(plan_function(lambda x: x.tanh(), [[x]], name="planned"), tmp_path)
+    torch.testing.assert_close(planned(x.npu()).cpu(), x.tanh(), rtol=3e-5, atol=0, equal_nan=True)

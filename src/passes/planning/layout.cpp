@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <span>
 
 #include "isa/banks.h"
 #include "support/arithmetic.h"
@@ -157,7 +158,50 @@ void Layout::improve(const Costs& costs, size_t buffer_count, Sharing most, int6
   for (int sweep = 0; sweep < kSweeps; ++sweep) {
     bool moved = false;
     for (const size_t index : order) moved |= move(index, costs, addresses, most, room);
-    if (!moved) return;
+    if (!moved) break;
+  }
+  open_gaps(costs, addresses, room);
+}
+
+/// An item between two others cannot move alone, so all from some address up move on to one half of the
+/// groups or the other. No item lies across that address, and so the same ones share bytes as before.
+void Layout::open_gaps(const Costs& costs, std::vector<int64_t>& addresses, int64_t room) {
+  constexpr size_t kMostTries = 32;  // each weighs every item
+  const auto cost = [&] {
+    double cycles = 0;
+    for (const Item& item : items_) cycles += costs.of_banks(item.life.buffer, addresses);
+    return cycles;
+  };
+  std::vector<size_t> order = indices_of(items_);
+  std::ranges::stable_sort(order, {}, [&](size_t i) { return items_[i].address; });
+  const auto shift = [&](size_t first, int64_t bytes) {
+    for (const size_t i : std::span(order).subspan(first))
+      addresses[static_cast<size_t>(items_[i].life.buffer)] = items_[i].address += bytes;
+  };
+  int64_t top = 0;
+  size_t first_free = 0;
+  for (size_t place = 0; place < order.size(); ++place) {
+    top = std::max(top, items_[order[place]].end());
+    if (items_[order[place]].is_pinned) first_free = place + 1;
+  }
+  double least = cost();
+  int64_t end_below = 0;
+  for (size_t place = 0, tries = 0; place < order.size() && tries < kMostTries; ++place) {
+    const int64_t start = items_[order[place]].address;
+    if (least > 0 && place >= first_free && start >= end_below) {
+      ++tries;
+      const int64_t aligning = round_up(start, kRepeatBytes) - start;
+      int64_t best = 0;
+      for (const int64_t gap : {aligning, aligning + kRepeatBytes}) {
+        if (gap == 0 || top + gap > room) continue;
+        shift(place, gap);
+        if (const double shifted = cost(); shifted < least) std::tie(least, best) = std::pair(shifted, gap);
+        shift(place, -gap);
+      }
+      shift(place, best);
+      top += best;
+    }
+    end_below = std::max(end_below, items_[order[place]].end());
   }
 }
 

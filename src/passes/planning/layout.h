@@ -24,7 +24,7 @@ class Layout {
 
   /// Whether the items fit, sharing as little as it takes.
   bool pack(Sharing most, int64_t room);
-  /// After `pack`: moves one item at a time to where it costs least.
+  /// After `pack`: moves one item at a time to where it costs least, then opens gaps for the sake of banks.
   void improve(const Costs& costs, size_t buffer_count, Sharing most, int64_t room);
 
   const std::vector<Item>& items() const { return items_; }
@@ -41,6 +41,7 @@ class Layout {
   int64_t first_fit(const std::vector<size_t>& order, Rule rule);
   std::vector<int64_t> addresses_to_try(size_t index, bool minds_banks, int64_t room) const;
   bool move(size_t index, const Costs& costs, std::vector<int64_t>& addresses, Sharing most, int64_t room);
+  void open_gaps(const Costs& costs, std::vector<int64_t>& addresses, int64_t room);
 
   std::vector<Item> items_;
   int64_t alignment_;

@@ -47,7 +47,6 @@ for _name in (
     "exp",
     "log",
     "sqrt",
-    "tanh",
     "erf",
     "sin",
     "cos",
@@ -174,6 +173,14 @@ rule("clamp_max")(lambda x, max: clamp(x, None, max))
 def gelu(x: Value, *, approximate: str = "none") -> Value:
     """Both forms are x times the sigmoid of an odd polynomial, which takes half the instructions of erf or tanh."""
     return x / (apply("exp", x * _polynomial(x * x, [-term for term in _GELU_TERMS[approximate]])) + 1)
+
+
+@rule("tanh")
+def tanh(x: Value) -> Value:
+    """The plain formula cancels near 0. There, x and x - x^3 / 3 enclose the result more tightly than it does."""
+    x = real(x)
+    plain, cubic = 1 - 2 / (apply("exp", x * 2) + 1), x * (x * x * (-1 / 3) + 1)
+    return apply("min", apply("max", plain, apply("min", x, cubic)), apply("max", x, cubic))
 
 
 @rule("mish")

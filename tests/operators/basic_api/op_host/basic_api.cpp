@@ -1,5 +1,7 @@
 // Has the kernel make the call, or commit the fault, that an attribute names. Its tensors are bytes, so that one
 // compile serves all.
+#include <cstring>
+
 #include "../op_kernel/request.h"
 #include "register/op_def_registry.h"
 

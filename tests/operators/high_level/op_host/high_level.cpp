@@ -1,5 +1,8 @@
 // Has the kernel make the high-level call that an attribute names. Its tensors are bytes, so that one compile serves
 // all.
+#include <algorithm>
+#include <cstring>
+
 #include "../op_kernel/request.h"
 #include "register/op_def_registry.h"
 #include "tiling/tiling_api.h"

@@ -1,4 +1,6 @@
 // Tiles a product for the kernel. Its tensors are bytes, so that one compile serves every dtype.
+#include <cstring>
+
 #include "../op_kernel/request.h"
 #include "register/op_def_registry.h"
 #include "tiling/tiling_api.h"
