@@ -40,7 +40,8 @@ def _seconds_to_import_torch():
 
 
 def main():
-    examples = [example for example in sorted(EXAMPLES.glob("*.py")) if example.name not in LEFT_OUT]
+    in_tilelang = (example for example in sorted(EXAMPLES.glob("*.py")) if "@tilelang.jit" in example.read_text())
+    examples = [example for example in in_tilelang if example.name not in LEFT_OUT]
     seconds = best_seconds(*map(_compilation, examples), rounds=5)
     baseline = _seconds_to_import_torch()
     print(HEADING)
