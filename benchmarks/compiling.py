@@ -12,8 +12,8 @@ import sys
 from pathlib import Path
 from unittest import mock
 
+from jumar._frontend.source import _source_of
 from jumar._runtime.jit import KernelFactory
-from jumar._tilelang.source import _source_of
 from measure import HEADING, best_seconds, report
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

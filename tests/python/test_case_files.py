@@ -5,9 +5,9 @@ import math
 
 import pytest
 import torch
+from jumar._input.errors import InputError
 from jumar._verify.cases import read_cases
 from jumar._verify.compare import Tolerance, compare
-from jumar._verify.errors import InputError
 
 X = {"name": "x", "type": "tensor", "required": True, "dtype": "float16", "shape": [2, 3]}
 MODE = {"name": "mode", "type": "attr", "dtype": "str", "value": "均值, // it's True"}

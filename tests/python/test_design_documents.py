@@ -9,7 +9,7 @@ from jumar._develop.errors import DesignError
 from jumar._develop.operator_file import operator_file
 from jumar._develop.review import warnings_of_passed
 from jumar._develop.writers import Writer
-from jumar._verify.errors import InputError
+from jumar._input.errors import InputError
 from scripts_in_process import ROOT
 
 SCALED_SUM = (ROOT / "tests/designs/scaled_sum.md").read_text(encoding="utf-8")

@@ -5,8 +5,8 @@ import random
 import re
 
 import pytest
+from jumar._input.errors import InputError
 from jumar._optimize.knowledge import KnowledgeBase
-from jumar._verify.errors import InputError
 from knowledge_examples import BASE, causes_of
 from programs import ROOT
 

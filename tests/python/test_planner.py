@@ -9,9 +9,9 @@ import pytest
 import torch
 from jumar._design.errors import UnsupportedError
 from jumar._design.plan import plan_function
+from jumar._input.errors import InputError
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
-from jumar._verify.errors import InputError
 from torch.nn import functional as F
 from torch.utils._pytree import tree_leaves, tree_map_only
 

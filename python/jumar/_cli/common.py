@@ -9,10 +9,10 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from jumar._cli import script
+from jumar._input.errors import InputError
 from jumar._runtime.options import HELP, Hazards, Options, Via
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import Session, using
-from jumar._verify.errors import InputError
 
 # Options end at the script's name: everything after it is the script's.
 PASS_THROUGH = {"allow_interspersed_args": False}

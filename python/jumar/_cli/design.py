@@ -14,9 +14,9 @@ from jumar._design import assisted
 from jumar._design.check import outcomes, wrapper_report
 from jumar._design.errors import UnsupportedError
 from jumar._design.task import WRAPPER, Task
+from jumar._input.errors import InputError
 from jumar._llm import LanguageModel, LanguageModelError
 from jumar._runtime.diagnostics import to_json
-from jumar._verify.errors import InputError
 from jumar._verify.operator import Outcome, WatchingSession
 from jumar._verify.verdict import Verdict
 

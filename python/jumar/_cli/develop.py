@@ -13,10 +13,10 @@ from jumar._cli.common import Json, MaxSteps, Report, Soc, Strict, Threads, cond
 from jumar._cli.output import stdout_kept_clear, working
 from jumar._develop.outcome import run_tests
 from jumar._develop.stage_result import FORMAT, StageResult
+from jumar._input.errors import InputError
 from jumar._runtime.activation import install
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session
-from jumar._verify.errors import InputError
 from jumar._verify.verdict import Verdict
 
 REFUSAL = {"format": FORMAT, "verdict": None}

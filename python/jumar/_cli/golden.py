@@ -28,11 +28,11 @@ from jumar._cli.common import (
 )
 from jumar._cli.output import stdout_kept_clear
 from jumar._golden.kernels import KernelFile, find_kernels
+from jumar._input.errors import InputError
 from jumar._runtime.activation import install
 from jumar._runtime.diagnostics import to_json
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session
-from jumar._verify.errors import InputError
 
 if TYPE_CHECKING:
     from jumar._golden.record import CaseFile

@@ -11,8 +11,8 @@ import typer
 
 from jumar._cli.common import Json, MaxSteps, Ray, Soc, Strict, Threads, options_of, refuse
 from jumar._cli.output import working
+from jumar._input.errors import InputError
 from jumar._runtime.options import Options
-from jumar._verify.errors import InputError
 
 
 def optimize(

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from jumar._cli.common import MaxSteps, Ray, Soc, Strict, options_of, refuse
+from jumar._input.errors import InputError
 from jumar._runtime.options import Options
-from jumar._verify.errors import InputError
 from jumar._workers import confinement, open_pool
 
 _TOKEN = "JUMAR_SERVE_TOKEN"

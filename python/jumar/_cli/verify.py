@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 
 from jumar import _core
 from jumar._cli.script import UsageError
+from jumar._input.errors import InputError
 from jumar._operator.operator import Operator
 from jumar._runtime.diagnostics import headline, to_json
 from jumar._verify.cases import read_cases
 from jumar._verify.compare import Tolerance
-from jumar._verify.errors import InputError
 from jumar._verify.model import ModelFile
 from jumar._verify.operator import Outcome, WatchingSession, check
 from jumar._verify.verdict import Verdict

@@ -11,13 +11,13 @@ from jumar._design.check import outcomes, wrapper_report
 from jumar._design.errors import UnsupportedError
 from jumar._design.plan import plan_function
 from jumar._design.task import WRAPPER, Files, Task
+from jumar._input.errors import InputError
+from jumar._input.text import read_text
 from jumar._llm import Conversation, LanguageModel
 from jumar._runtime.options import Options
 from jumar._runtime.session import using
 from jumar._verify.cases import describe
-from jumar._verify.errors import InputError
 from jumar._verify.operator import WatchingSession
-from jumar._verify.text import read_text
 from jumar._verify.verdict import Verdict
 
 ATTEMPTS = 3

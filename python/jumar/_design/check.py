@@ -14,12 +14,12 @@ from torch.utils._pytree import tree_map_only
 from jumar import _core
 from jumar._design.task import WRAPPER, Task
 from jumar._design.wrapper import Report, check_wrapper
+from jumar._input.errors import InputError
+from jumar._input.text import read_text
 from jumar._verify.cases import Case, describe
 from jumar._verify.compare import Comparison, Tolerance, compare, flatten
-from jumar._verify.errors import InputError
 from jumar._verify.model import ModelFile
 from jumar._verify.operator import Outcome, WatchingSession
-from jumar._verify.text import read_text
 
 _LOOSEST = 1e-2  # upstream's tolerance for every float
 _QUANTISED = Tolerance(1.5, 0)

@@ -15,9 +15,9 @@ from jumar import _core
 from jumar._design import host
 from jumar._design.capture import FLOATS, Capture, Sizes, capture
 from jumar._design.errors import UnsupportedError
+from jumar._input.errors import InputError
 from jumar._runtime.session import current_session
 from jumar._verify.cases import describe
-from jumar._verify.errors import InputError
 
 Dialect = Literal["ascendc", "npuir"]
 

@@ -17,10 +17,10 @@ from jumar._design import host
 from jumar._design.errors import UnsupportedError
 from jumar._design.model_new import model_new
 from jumar._design.plan import Design, Example
+from jumar._input.errors import InputError
+from jumar._input.text import read_text
 from jumar._verify.cases import Case, read_cases
-from jumar._verify.errors import InputError
 from jumar._verify.model import ModelFile
-from jumar._verify.text import read_text
 
 WRAPPER = Path("model_new_tilelang.py")
 _STAMP = "# Written by `jumar design`, format 1, checksum {}. If you edit it, the next run keeps a copy.\n"

@@ -17,11 +17,11 @@ from jumar._develop.pseudocode import Kernel
 from jumar._develop.repairs import repairs_of
 from jumar._develop.writers import NoKernelError, RefusedError, Writer
 from jumar._files import keep_copy, write_text
+from jumar._input.errors import InputError
+from jumar._input.text import read_text
 from jumar._llm import LanguageModel, LanguageModelError
 from jumar._runtime.diagnostics import render
 from jumar._runtime.options import Options
-from jumar._verify.errors import InputError
-from jumar._verify.text import read_text
 from jumar._verify.verdict import Verdict
 
 Mode = Literal["first_impl", "retry_impl", "precision_fix"]

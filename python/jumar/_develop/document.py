@@ -10,7 +10,7 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from jumar._develop.source import parsed
-from jumar._verify.text import read_text
+from jumar._input.text import read_text
 
 Row = dict[str, str]  # by the column's heading
 

@@ -16,11 +16,11 @@ from typing import Any
 
 from jumar import _core
 from jumar._develop.source import parsed
+from jumar._input.errors import InputError
+from jumar._input.text import read_text
 from jumar._runtime.diagnostics import from_json, headline
 from jumar._runtime.options import Options
 from jumar._runtime.session import Launch
-from jumar._verify.errors import InputError
-from jumar._verify.text import read_text
 from jumar._verify.verdict import Verdict
 
 LEVELS = ("L0", "L1", "L2", "Boundary")

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from jumar._develop.document import read_sections, under
-from jumar._verify.errors import InputError
+from jumar._input.errors import InputError
 
 _CONCLUSION = re.compile(r"(?:结论|結論)\s*:\s*(不?)通[过過]\s*[.。]?")
 _NO_PROBLEMS = re.compile(r"\(?(无|無|none|n/a)?\)?[.。]?", re.IGNORECASE)

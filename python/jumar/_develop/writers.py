@@ -20,9 +20,9 @@ from jumar._develop.feasibility import check_buffers, check_calls, dialect_of
 from jumar._develop.operator_file import host_name
 from jumar._develop.pseudocode import IncompleteError, Kernel, kernel_from_pseudocode
 from jumar._develop.reference import reference_of
+from jumar._input.errors import InputError
 from jumar._llm import Conversation, LanguageModel, python_in
 from jumar._tilelang import names
-from jumar._verify.errors import InputError
 
 _INSTRUCTIONS = """You write TileLang kernels for Ascend NPUs, in the {title}. Reply with one Python block, with \
 English comments, that imports only tilelang, tilelang.language as T and torch. It defines the kernel's builder, and \

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from jumar._files import replacing
-from jumar._verify.errors import InputError
+from jumar._input.errors import InputError
 
 MOST_BYTES = 8 << 30
 _RECORD_AGAIN = "copy or record it again"

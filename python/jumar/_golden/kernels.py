@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jumar._verify.errors import InputError
+from jumar._input.errors import InputError
 
 
 @dataclass(frozen=True)

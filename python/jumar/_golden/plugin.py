@@ -9,8 +9,8 @@ import pytest
 from jumar._golden.kernels import KernelFile, find_kernels
 from jumar._golden.remote import Remote, remote_at
 from jumar._golden.replay import replay
+from jumar._input.errors import InputError
 from jumar._runtime.session import current_session
-from jumar._verify.errors import InputError
 
 
 def add_kernel_option(parser: pytest.Parser) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 
 from jumar._golden import case_file
-from jumar._verify.errors import InputError
+from jumar._input.errors import InputError
 
 VARIABLE = "JUMAR_GOLDEN_REMOTE"
 _PACKAGES = {"http": "aiohttp", "https": "aiohttp", "s3": "s3fs", "file": "fsspec"}

@@ -12,11 +12,11 @@ from jumar._golden.case_file import GoldenCase, read_cases
 from jumar._golden.kernels import KernelFile
 from jumar._golden.remote import VARIABLE, Remote
 from jumar._golden.snapshot import snapshot
+from jumar._input.errors import InputError
 from jumar._runtime.diagnostics import headline
 from jumar._runtime.session import Session
 from jumar._torch.placement import place_on_npu
 from jumar._verify.compare import Comparison, Tolerance, compare
-from jumar._verify.errors import InputError
 
 _FOR_FLOATS, _EXACT = Tolerance(1e-3, 1e-3), Tolerance(0, 0)
 

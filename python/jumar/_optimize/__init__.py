@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from jumar._verify.errors import InputError
+from jumar._input.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ import torch
 
 from jumar import _core
 from jumar._ascendc import cache
+from jumar._input.errors import InputError
+from jumar._input.json_lines import read_objects
 from jumar._optimize import cases, tree
 from jumar._optimize.record import NO_FASTER
 from jumar._optimize.trial import Trial, Version
@@ -23,8 +25,6 @@ from jumar._runtime.diagnostics import render
 from jumar._runtime.options import Options
 from jumar._verify.cases import case_of, read_cases
 from jumar._verify.compare import Tolerance, compare
-from jumar._verify.errors import InputError
-from jumar._verify.json_lines import read_objects
 
 # Fusing two instructions saves a rounding, so equal means within a few units of the last place.
 _RTOL = {torch.bfloat16: 2**-6, torch.float16: 2**-8, torch.complex32: 2**-8}

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from jumar import _core
-from jumar._verify.errors import InputError
-from jumar._verify.json_lines import read_objects
-from jumar._verify.text import read_text
+from jumar._input.errors import InputError
+from jumar._input.json_lines import read_objects
+from jumar._input.text import read_text
 
 Entry = dict[str, Any]
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jumar._input.errors import InputError
+from jumar._input.text import read_text
 from jumar._llm import LanguageModel, LanguageModelError
 from jumar._optimize import advisor, rewrites, tree
 from jumar._optimize.knowledge import KnowledgeBase
@@ -17,8 +19,6 @@ from jumar._optimize.record import NO_FASTER, Attempt, Iteration, Report, RunFol
 from jumar._optimize.remote import Service, ServiceError
 from jumar._optimize.rewrites import Candidate
 from jumar._runtime.options import Options
-from jumar._verify.errors import InputError
-from jumar._verify.text import read_text
 from jumar._workers import Pool, Result, Task
 
 # A smaller gain is not worth a change to the source.

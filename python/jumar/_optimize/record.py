@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from jumar import _files
+from jumar._input.errors import InputError
 from jumar._optimize import tree
-from jumar._verify.errors import InputError
 
 FORMAT = 1
 NO_FASTER = "it is no faster"  # how the reason starts, for a candidate with no other known fault

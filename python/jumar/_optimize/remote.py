@@ -9,8 +9,8 @@ import urllib.request
 from dataclasses import dataclass, field
 from typing import Any
 
+from jumar._input.errors import InputError
 from jumar._optimize.tree import Files
-from jumar._verify.errors import InputError
 
 _TIMEOUT_SECONDS = 1800
 _FAILURE_SCORE = -10000

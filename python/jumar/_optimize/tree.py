@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from jumar._input.errors import InputError
 from jumar._operator.project import Project
-from jumar._verify.errors import InputError
 
 PARTS = ("op_host", "op_kernel")
 

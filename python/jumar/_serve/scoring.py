@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from jumar._input.errors import InputError
 from jumar._optimize.tree import PARTS, Files, OperatorTree, checked, readable
 from jumar._runtime.options import Options
-from jumar._verify.errors import InputError
 from jumar._workers import Pool, Task
 
 MOST_FILES = 2000

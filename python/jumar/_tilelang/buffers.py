@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import NoReturn, TypeAlias
 
 from jumar import _core
+from jumar._frontend.errors import bad_argument, unsupported
 
 from .context import builder, current
-from .errors import bad_argument, unsupported
 from .values import DTYPE_BYTES, Expr, Index, Scalar, as_index, known, node, nodes, product, ravel, same, simplify
 
 CUBE_MEMORIES = ("L1", "L0A", "L0B", "L0C")

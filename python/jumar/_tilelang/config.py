@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .errors import bad_argument, fail_at_caller
+from jumar._frontend.errors import bad_argument, fail_at_caller
 
 
 class _Suggesting(enum.EnumMeta):

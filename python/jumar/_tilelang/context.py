@@ -8,9 +8,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from jumar._core import Builder, Diagnostic, Expr, Label, SourceLoc
+from jumar._frontend.errors import fail, locate
 
 from .config import Config
-from .errors import fail, locate
 
 
 @dataclass(eq=False)

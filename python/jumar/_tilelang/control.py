@@ -9,8 +9,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, fail, unsupported
+
 from .context import builder, current
-from .errors import bad_argument, fail, unsupported
 from .names import SHARED, Section
 from .values import Expr, Index, Scalar, apply, known, node, simplify
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jumar._frontend.errors import bad_argument
+
 from .buffers import CUBE_MEMORIES, Form, Region, is_one
 from .context import builder
-from .errors import bad_argument
 from .values import Index, Scalar, exceeds, known, node, same, same_shape
 
 

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, caller, locate
+
 from .buffers import Buffer, allocate
 from .context import builder, current
-from .errors import bad_argument, caller, locate
 from .names import SHARED, DType, Entry, Section, Sizes, as_size, as_sizes
 from .values import DTYPE_BYTES, Expr, Index, Scalar, Symbol, Variable, cast, dtype_named, exceeds, node, product
 

@@ -5,33 +5,19 @@ from __future__ import annotations
 import ast
 import contextlib
 import functools
-import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, fail, locate, unsupported
+from jumar._frontend.expressions import OPERATORS, builtins_of_language
+from jumar._frontend.source import Source
+
 from .context import Operation, current
 from .control import Loop, serial
-from .errors import bad_argument, fail, locate, unsupported
 from .scalars import maximum, minimum
-from .source import BUILTINS, Source, is_run_time
-from .values import Expr, Variable, as_index, cast, constant_of, dtype_named, kind_of, node
+from .values import Expr, Variable, apply, as_index, cast, constant_of, dtype_named, is_run_time, kind_of, node
 
 _UNBOUND = object()
-OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.FloorDiv: operator.floordiv,
-    ast.Mod: operator.mod,
-    ast.Pow: operator.pow,
-    ast.LShift: operator.lshift,
-    ast.RShift: operator.rshift,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.BitXor: operator.xor,
-    ast.MatMult: operator.matmul,
-}
 _INSTEAD = {
     "Break": "put the rest of the loop under an `if`; the Ascend C dialect also has `T.loop_break()`",
     "Continue": "put the rest of the loop's body under an `if`",
@@ -55,7 +41,12 @@ def _extreme(on_host: Callable[..., Any], in_kernel: Callable[..., Any]) -> Call
     return extreme
 
 
-BUILTINS.update(range=_range, min=_extreme(min, minimum), max=_extreme(max, maximum))
+_BUILTINS = builtins_of_language(
+    is_run_time,
+    binary=apply,
+    negate=functools.partial(apply, "!"),
+    choose=lambda test, then, otherwise: apply("select", test, then(), otherwise()),
+) | {"range": _range, "min": _extreme(min, minimum), "max": _extreme(max, maximum)}
 
 
 class _Return(BaseException):
@@ -76,7 +67,7 @@ def _has_loop(body: Sequence[ast.stmt]) -> bool:
 class Evaluator:
     def __init__(self, source: Source, names: dict[str, Any]) -> None:
         self.source = source
-        self.names = names
+        self.names = names | {"__builtins__": _BUILTINS}
         self.build = current()
         self._nesting = 0  # of the blocks that a `return` cannot leave
 

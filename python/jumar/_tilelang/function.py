@@ -9,15 +9,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jumar import _core
+from jumar._frontend.errors import bad_argument, caller, fail, fail_at_caller, locate, unsupported
+from jumar._frontend.source import Definition
 
 from .buffers import Buffer
 from .config import configure, unknown_keys
 from .context import ACTIVE, Build, Operation, current
 from .declarations import TensorType
-from .errors import bad_argument, caller, fail, fail_at_caller, locate, unsupported
 from .evaluator import Evaluator
 from .names import SHARED, Section
-from .source import Definition
 from .values import Expr, dtype_named, kind_of, nodes
 
 __tracebackhide__ = True

@@ -13,9 +13,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, TypeVar
 
+from jumar._frontend.errors import bad_argument, caller, fail, locate
+
 from .buffers import Buffer, Element, Region
 from .context import ACTIVE, Operation
-from .errors import bad_argument, caller, fail, locate
 from .values import Expr, Index, as_index, constant_of, dtype_named, kind_of, node, simplify
 
 __tracebackhide__ = True

@@ -6,10 +6,11 @@ import contextlib
 import re
 from collections.abc import Sequence
 
+from jumar._frontend.errors import bad_argument
+
 from .buffers import CUBE_MEMORIES, Buffer, Region
 from .context import builder, current
 from .control import counting, on_core, provided
-from .errors import bad_argument
 from .values import DTYPE_BYTES, Expr, Index, is_float, node, unravel
 
 _CONVERSION = re.compile(r"%[-+ #0-9.]*[hlzjt]*([a-zA-Z%])")

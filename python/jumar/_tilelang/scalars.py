@@ -8,7 +8,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from .errors import bad_argument
+from jumar._frontend.errors import bad_argument
+
 from .names import SHARED, DType, Section
 from .values import DTYPE_BYTES, Expr, Scalar, apply, as_integer, cast, is_float, node
 

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from jumar import _core
+from jumar._frontend.errors import bad_argument, fail
 
 from .buffers import CUBE_MEMORIES, Element, Region, is_one
 from .context import builder, current
-from .errors import bad_argument, fail
 from .values import Expr, Index, Scalar, constant_of, exceeds, node, product, same, same_shape
 
 Choice = TypeVar("Choice")

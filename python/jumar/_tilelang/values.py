@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from jumar import _core
+from jumar._frontend.errors import bad_argument, fail, unsupported
 
 from .context import ACTIVE, builder
-from .errors import bad_argument, fail, unsupported
 
 DTYPE_BYTES = _core.dtype_sizes()
 
@@ -258,6 +258,10 @@ def convert(value: Expr, dtype: str, rounding: str = "CAST_RINT") -> Expr:
 def _whole_quotient(a: Scalar, b: Scalar) -> Expr:
     quotient = apply("/", a, b)
     return cast(quotient, quotient.dtype, "CAST_FLOOR") if is_float(quotient.dtype) else quotient
+
+
+def is_run_time(value: object) -> bool:
+    return isinstance(value, Expr) and value.node.value is None
 
 
 def constant_of(value: object) -> object:

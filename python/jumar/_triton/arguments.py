@@ -11,8 +11,8 @@ from typing import Any
 import numpy
 import torch
 
+from jumar._frontend.errors import fail_at_caller
 from jumar._runtime.dtypes import dtype_name
-from jumar._tilelang.errors import fail_at_caller
 from jumar._torch import is_on_npu
 
 from . import dtypes

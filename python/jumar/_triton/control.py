@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from jumar import _core
-from jumar._tilelang.errors import fail
+from jumar._frontend.errors import fail
 
 from .values import BlockPointer, EitherPointer, fixed, handle, is_number, tensor, to_tensor, trace
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from jumar._tilelang.errors import bad_argument, fail
+from jumar._frontend.errors import bad_argument, fail
 
 from . import control, dtypes
 from .names import EXTENSION, LANGUAGE, function, method, offered

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from jumar import _core
+from jumar._frontend.errors import fail_at_caller
 from jumar._runtime.session import Session, current_session, using
-from jumar._tilelang.errors import fail_at_caller
 from jumar._torch import is_on_npu, place_on_npu
 
 from .core import is_set

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jumar import _core
-from jumar._tilelang.errors import fail
+from jumar._frontend.errors import fail
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,46 +3,24 @@
 from __future__ import annotations
 
 import ast
-import builtins
-import contextlib
 import functools
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
 from typing import Any
 
 from jumar import _core
-from jumar._tilelang.errors import bad_argument, locate, unsupported
-from jumar._tilelang.evaluator import OPERATORS
-from jumar._tilelang.source import Source
+from jumar._frontend.errors import bad_argument, locate, unsupported
+from jumar._frontend.expressions import OPERATORS, builtins_of_language
+from jumar._frontend.source import Source, closure_of
 
 from . import control, core
 from .control import Names
 from .values import binary, handle, is_number, is_run_time, reading, tensor, to_tensor, trace, unary
 
 
-def _and(left: Any, right: Callable[[], Any]) -> Any:
-    return binary("&&", left, right()) if is_run_time(left) else left and right()
-
-
-def _or(left: Any, right: Callable[[], Any]) -> Any:
-    return binary("||", left, right()) if is_run_time(left) else left or right()
-
-
-def _not(value: Any) -> Any:
-    # On Ascend, `not` inverts the bits of a block of integers.
-    return unary("~" if value.shape else "!", value) if is_run_time(value) else not value
-
-
-def _choose(test: Any, then: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
-    if is_run_time(test):
-        return control.choose(test, then, otherwise)
-    return then() if test else otherwise()
-
-
-def _in(value: Any, items: Any) -> Any:
-    if is_run_time(value):
-        return functools.reduce(lambda found, item: found | (value == item), items, False)
-    return value in items
+def _negate(value: tensor) -> tensor:
+    """On Ascend, `not` inverts the bits of a block of integers."""
+    return unary("~" if value.shape else "!", value)
 
 
 def _extreme(on_host: Callable[..., Any], operation: str) -> Callable[..., Any]:
@@ -55,9 +33,7 @@ def _extreme(on_host: Callable[..., Any], operation: str) -> Callable[..., Any]:
     return extreme
 
 
-_BUILTINS = {
-    **vars(builtins),
-    **{f"<{function.__name__}>": function for function in (_and, _or, _not, _choose, _in)},  # see `Source.code`
+_BUILTINS = builtins_of_language(is_run_time, binary, _negate, control.choose) | {
     "range": core.range_,
     "min": _extreme(min, "min"),
     "max": _extreme(max, "max"),
@@ -86,9 +62,7 @@ def _surroundings(function: FunctionType, source: Source) -> Names:
     used = set(_names_in(source.tree, ast.Load))
     names = {name: function.__globals__[name] for name in used & function.__globals__.keys()}
     reading().constants += [(function.__globals__, name, it) for name, it in names.items() if is_number(it)]
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with contextlib.suppress(ValueError):  # not assigned yet
-            names[name] = cell.cell_contents
+    names |= closure_of(function)
     for name in _names_in(source.tree, ast.Store):
         names.pop(name, None)
     return names
@@ -186,8 +160,14 @@ class Evaluator:
 
     def _fork(self, statement: ast.If, rest: Sequence[ast.stmt]) -> Any:
         """A branch that may return: the rest of the function belongs to each arm that does not."""
-        arms = [functools.partial(self._aside, [*arm, *rest]) for arm in (statement.body, statement.orelse)]
-        return _choose(self._value(statement.test), lambda: arms[0]()[0], lambda: arms[1]()[0])
+
+        def arm(body: Sequence[ast.stmt]) -> Any:
+            return self._aside([*body, *rest])[0]
+
+        test = self._value(statement.test)
+        if is_run_time(test):
+            return control.choose(test, lambda: arm(statement.body), lambda: arm(statement.orelse))
+        return arm(statement.body if test else statement.orelse)
 
     def _visit_If(self, statement: ast.If) -> None:
         test = self._value(statement.test)

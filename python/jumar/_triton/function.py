@@ -12,10 +12,10 @@ from typing import Any
 import torch
 
 from jumar import _core
+from jumar._frontend.errors import fail_at_caller, locate
+from jumar._frontend.source import Definition
 from jumar._runtime.kernel import Call, Compiled, JITKernel
 from jumar._runtime.session import Session, current_session
-from jumar._tilelang.errors import fail_at_caller, locate
-from jumar._tilelang.source import Definition
 
 from . import limits
 from .arguments import Arguments, Parameter

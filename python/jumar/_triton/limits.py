@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from jumar import _core
-from jumar._tilelang.errors import fail_at_caller
+from jumar._frontend.errors import fail_at_caller
 
 from .core import is_set
 from .values import is_number

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from jumar._tilelang.errors import fail
+from jumar._frontend.errors import fail
 
 from . import dtypes
 from .core import cast, where

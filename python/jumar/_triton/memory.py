@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jumar import _core
-from jumar._tilelang.errors import bad_argument
+from jumar._frontend.errors import bad_argument
 
 from .control import on_each_tensor
 from .core import option

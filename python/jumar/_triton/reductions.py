@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from jumar._tilelang.errors import bad_argument
+from jumar._frontend.errors import bad_argument
 
 from . import control, dtypes
 from .core import arange, broadcast_to, cast, gather, option, part_of, permute, ravel, reshape, where, with_part, zeros

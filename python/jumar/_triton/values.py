@@ -12,7 +12,7 @@ from typing import Any
 import numpy
 
 from jumar import _core
-from jumar._tilelang.errors import bad_argument, caller, fail, fail_at_caller, unsupported
+from jumar._frontend.errors import bad_argument, caller, fail, fail_at_caller, unsupported
 
 from . import dtypes
 

@@ -13,9 +13,9 @@ from typing import Any
 
 import torch
 
+from jumar._input.errors import InputError
+from jumar._input.json_lines import read_objects
 from jumar._runtime.dtypes import dtype_name
-from jumar._verify.errors import InputError
-from jumar._verify.json_lines import read_objects
 
 _DTYPE_ALIASES = {
     **{"fp16": "float16", "f16": "float16", "fp32": "float32", "f32": "float32", "fp64": "float64", "f64": "float64"},

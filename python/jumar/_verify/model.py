@@ -12,10 +12,10 @@ from typing import Any
 
 import torch
 
+from jumar._input.errors import InputError
+from jumar._input.text import read_text
 from jumar._runtime.activation import install
 from jumar._verify.cases import Argument, Case, read_cases
-from jumar._verify.errors import InputError
-from jumar._verify.text import read_text
 
 Values = Sequence[tuple[str, Any]]
 

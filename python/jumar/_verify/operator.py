@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from jumar import _core
+from jumar._input.errors import InputError
 from jumar._operator.call import usage
 from jumar._operator.definition import Definition
 from jumar._operator.operator import Operator
@@ -15,7 +16,6 @@ from jumar._operator.project import loosely
 from jumar._runtime.session import Session
 from jumar._verify.cases import Case, describe
 from jumar._verify.compare import Comparison, Tolerance, compare, flatten
-from jumar._verify.errors import InputError
 from jumar._verify.model import ModelFile, Values
 from jumar._verify.verdict import Verdict
 

@@ -7,8 +7,8 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
+from jumar._input.errors import InputError
 from jumar._runtime.threads import in_order
-from jumar._verify.errors import InputError
 from jumar._workers.task import Result, Task
 from jumar._workers.worker import Worker
 

@@ -5,9 +5,9 @@ import sys
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
 
+from jumar._frontend.errors import fail
 from jumar._runtime.profiler import do_bench
 from jumar._runtime.session import current_session
-from jumar._tilelang.errors import fail
 from jumar._triton import core, decorators, dtypes, function, limits, values
 from jumar._triton.decorators import Config, autotune, heuristics
 from jumar._triton.function import JITFunction, KernelInterface, jit

@@ -7,10 +7,11 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, fail
+
 from .. import tiles
 from ..buffers import BLOCK_BYTES, REPEAT_BYTES, Element, Form, Operand, Region, is_one
 from ..context import current, warn_of_upstream
-from ..errors import bad_argument, fail
 from ..names import ASCENDC, Section
 from ..values import (
     Expr,

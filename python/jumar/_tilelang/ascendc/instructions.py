@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, fail
+
 from .. import tiles
 from ..buffers import BLOCK_BYTES, REPEAT_BYTES, Buffer, Operand, Region, allocate, scratch_like
 from ..context import builder, current, warn_of_upstream
 from ..control import counting, provided
-from ..errors import bad_argument, fail
 from ..names import ASCENDC, Section, Sizes
 from ..scalars import ceildiv
 from ..tiles import instruction

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, fail
+
 from .. import control, printing
 from ..buffers import Region
 from ..context import builder, current
-from ..errors import bad_argument, fail
 from ..names import ASCENDC, Section, Sizes, as_sizes
 from ..scalars import ceildiv
 from ..tiles import choose, instruction, pipe_named

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, caller
+
 from .. import tiles
 from ..buffers import Region
 from ..context import Operation
-from ..errors import bad_argument, caller
 from ..names import ASCENDC, Section, as_region, as_sizes
 from ..values import exceeds, kind_of, known
 

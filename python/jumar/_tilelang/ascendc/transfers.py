@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from jumar._frontend.errors import bad_argument, fail
+
 from .. import copies, declarations, tiles
 from ..buffers import BLOCK_BYTES, Buffer, Form, Region
 from ..context import builder, current, warn_of_upstream
-from ..errors import bad_argument, fail
 from ..names import ASCENDC, Section, Sizes
 from ..values import Scalar, known, same_shape, smaller
 

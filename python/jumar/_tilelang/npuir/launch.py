@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, fail
+
 from .. import control, declarations, printing
 from ..buffers import Buffer, Operand, Region
 from ..context import current
-from ..errors import bad_argument, fail
 from ..names import NPUIR, DType, Section, Sizes
 from ..tiles import instruction, pipe_named
 from ..values import Expr, Index, node

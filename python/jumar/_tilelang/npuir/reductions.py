@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
+from jumar._frontend.errors import bad_argument, fail
+
 from .. import tiles
 from ..buffers import Region, scratch_like
 from ..context import warn_of_upstream
 from ..control import counting
-from ..errors import bad_argument, fail
 from ..names import NPUIR, Section, Sizes
 from ..values import Index, Scalar, apply, cast, convert, is_float, known, product, unravel
 from .operands import sized, spelled

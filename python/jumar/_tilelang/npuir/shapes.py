@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, fail
+
 from .. import tiles
 from ..buffers import Form, Region
 from ..context import current
-from ..errors import bad_argument, fail
 from ..names import DType, Sizes, as_region, as_size
 from ..values import DTYPE_BYTES, Index, Scalar, cast, exceeds, ravel, same_shape, unravel
 from .operands import sized, spelled

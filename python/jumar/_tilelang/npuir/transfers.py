@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from jumar._frontend.errors import bad_argument, fail
+
 from .. import copies, tiles
 from ..buffers import Form, Region
 from ..context import current
-from ..errors import bad_argument, fail
 from ..names import NPUIR, Section, Sizes
 from ..values import Scalar, exceeds
 from .operands import sized, spelled

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from jumar._verify.errors import InputError
-from jumar._verify.text import read_text
+from jumar._input.errors import InputError
+from jumar._input.text import read_text
 
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null", "inf": "Infinity", "nan": "NaN"}
 _TOKEN = re.compile(

@@ -3,7 +3,7 @@
 import codecs
 from pathlib import Path
 
-from jumar._verify.errors import InputError
+from jumar._input.errors import InputError
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
