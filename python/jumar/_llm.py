@@ -84,9 +84,11 @@ class Conversation:
         return answer
 
 
+def python_blocks(reply: str) -> list[str]:
+    fenced = _FENCED.findall(reply.replace("\r\n", "\n"))
+    return [code for _, language, code in fenced if language in ("", "py", "python")]
+
+
 def python_in(reply: str) -> str:
     """Its longest block of Python; or all of it, if it has no block."""
-    blocks = [
-        code for _, language, code in _FENCED.findall(reply.replace("\r\n", "\n")) if language in ("", "py", "python")
-    ]
-    return max(blocks, key=len, default=reply + "\n")
+    return max(python_blocks(reply), key=len, default=reply + "\n")

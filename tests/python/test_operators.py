@@ -290,7 +290,7 @@ def test_a_folder_that_is_no_operator(tmp_path):
 
 
 def test_the_definition_is_kept():
-    definition = Operator(SCALE_ADD)._definition
+    definition = Operator(SCALE_ADD).definition
     assert [(p.name, p.kind) for p in definition.inputs] == [("x", "required"), ("y", "optional")]
     assert [choice.types for choice in definition.outputs[0].choices] == [("DT_FLOAT16",), ("DT_FLOAT",)]
     assert [(a.name, a.type, a.default) for a in definition.attributes] == [("alpha", "float", 1.0)]

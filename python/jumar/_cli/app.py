@@ -165,7 +165,7 @@ def verify(
     install()  # before PyTorch is imported
     from jumar._cli.verify import Verification
     from jumar._verify.compare import Tolerance
-    from jumar._verify.operator import WatchingSession
+    from jumar._verify.outcome import WatchingSession
 
     session = WatchingSession(options)
     conduct(session, report, Verification(session, target, model, cases, Tolerance(atol, rtol), as_json).run)
@@ -185,7 +185,7 @@ def design(
     options = options_of(soc, "error", False, "ir", threads)
     install()  # before PyTorch is imported
     from jumar._cli.design import Designing
-    from jumar._verify.operator import WatchingSession
+    from jumar._verify.outcome import WatchingSession
 
     session = WatchingSession(options)
     conduct(session, report, Designing(session, folder, check, keep, as_json).run)

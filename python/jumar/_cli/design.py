@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 from jumar import _core
 from jumar._cli.output import stdout_kept_clear
 from jumar._cli.script import DIAGNOSED, FAILED, UsageError
-from jumar._cli.verify import json_of, lines_of
 from jumar._design import assisted
 from jumar._design.check import outcomes, wrapper_report
 from jumar._design.errors import UnsupportedError
@@ -17,8 +16,7 @@ from jumar._design.task import WRAPPER, Task
 from jumar._input.errors import InputError
 from jumar._llm import LanguageModel, LanguageModelError
 from jumar._runtime.diagnostics import to_json
-from jumar._verify.operator import Outcome, WatchingSession
-from jumar._verify.verdict import Verdict
+from jumar._verify.outcome import Outcome, WatchingSession, tally
 
 FORMAT = 1
 
@@ -102,12 +100,11 @@ class Designing:
     def _compare(self, task: Task) -> int:
         seen: list[Outcome] = []
         for outcome in outcomes(task, self.folder, self.session):
-            self._say(lines_of(outcome, seen))
+            self._say(outcome.as_markdown(seen))
             seen.append(outcome)
-        passed = sum(outcome.verdict is Verdict.PRECISION_PASS for outcome in seen)
-        if passed == len(seen) and not any(c.elements for outcome in seen for c in outcome.comparisons):
-            raise InputError("nothing was compared: on every case the model's result is empty, or all NaN")
         max_diff = max(outcome.max_diff for outcome in seen)
-        self.record |= {"cases": list(map(json_of, seen)), "max_diff": max_diff}
-        self.record["summary"] = f"{passed} of {len(seen)} cases pass, max_diff {max_diff:.3g}"
-        return DIAGNOSED if any(outcome.fault for outcome in seen) else FAILED if passed < len(seen) else 0
+        self.record["summary"] = f"{tally(seen)}, max_diff {max_diff:.3g}"
+        self.record |= {"cases": [outcome.as_json() for outcome in seen], "max_diff": max_diff}
+        if any(outcome.fault for outcome in seen):
+            return DIAGNOSED
+        return 0 if all(outcome.passed for outcome in seen) else FAILED

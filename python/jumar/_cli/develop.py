@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -12,16 +12,13 @@ from jumar._cli import script
 from jumar._cli.common import Json, MaxSteps, Report, Soc, Strict, Threads, conduct, options_of, refuse, refusing
 from jumar._cli.output import stdout_kept_clear, working
 from jumar._develop.outcome import run_tests
-from jumar._develop.stage_result import FORMAT, StageResult
+from jumar._develop.stage_result import FORMAT, Mode, StageResult
 from jumar._input.errors import InputError
 from jumar._runtime.activation import install
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session
-from jumar._verify.verdict import Verdict
 
 REFUSAL = {"format": FORMAT, "verdict": None}
-_NEXT_MODE = {Verdict.PRECISION_FAIL: "precision_fix", Verdict.RUNTIME_FAIL: "retry_impl"}
-_BLOCKED = {Verdict.PRECISION_FAIL: "BLOCKED_ACCURACY", Verdict.RUNTIME_FAIL: "BLOCKED_IMPL"}
 
 
 def _conclude(session: Session, result: StageResult, as_json: bool, **more: Any) -> NoReturn:
@@ -45,7 +42,7 @@ def develop(
     design: Annotated[Path, typer.Option(metavar="FILE", help="DESIGN.md; `{op}.py` is written beside it.")],
     review: Annotated[Path, typer.Option(metavar="FILE", help="REVIEW.md, which must be a pass.")],
     project: Annotated[str | None, typer.Option(metavar="NAME", help="By default, from the folders.")] = None,
-    mode: Annotated[Literal["first_impl", "retry_impl", "precision_fix"], typer.Option()] = "first_impl",
+    mode: Annotated[Mode, typer.Option()] = "first_impl",
     attempt: Annotated[int, typer.Option(metavar="N", min=1, help="This attempt's number; it names the backup.")] = 1,
     last_failure: Annotated[str, typer.Option(metavar="TEXT", help="For a language model, if there is one.")] = "",
     design_revision: Annotated[int, typer.Option(metavar="N", min=0, help="When it rises, work starts anew.")] = 0,
@@ -69,27 +66,18 @@ def develop(
 
         warnings = [f"the review warns: {title}" for title in warnings_of_passed(review)]
         install()  # before PyTorch is imported
-        from jumar._develop.attempt import Attempt
+        from jumar._develop.attempt import Attempt, Attempts
         from jumar._develop.design import Design
 
-        current, history = Attempt(Design(design), session.options, mode, attempt, design_revision, last_failure), []
-        while True:
-            try:
-                with stdout_kept_clear(), working(f"attempt {current.number}: {current.mode}"):
-                    outcome = current.run()
-            except OSError as error:
-                raise script.UsageError(f"cannot write beside {design}: {error.strerror}") from None
-            history.append({"attempt": current.number, "mode": current.mode, "verdict": outcome.verdict.name})
-            following: Any = _NEXT_MODE.get(outcome.verdict)
-            is_stuck = current.mode != "first_impl" and not current.changed
-            if not following or is_stuck or len(history) == max_attempts:
-                break
-            current = Attempt(
-                current.design, session.options, following, current.number + 1, design_revision, outcome.reason
-            )
-        blocked = _BLOCKED.get(outcome.verdict) if max_attempts > 1 else None
-        remarks = [*current.remarks, *warnings, *[f"{blocked} after {len(history)} attempts"] * bool(blocked)]
-        result = StageResult(current.path, outcome, current.mode, project, current.action, [design, review], remarks)
-        _conclude(session, result, as_json, attempts=history)
+        attempts = Attempts(Attempt(Design(design), session.options, mode, attempt, design_revision, last_failure))
+        try:
+            with stdout_kept_clear():
+                outcome = attempts.run(max_attempts, working)
+        except OSError as error:
+            raise script.UsageError(f"cannot write beside {design}: {error.strerror}") from None
+        last = attempts.current
+        remarks = [*last.remarks, *warnings, *filter(None, [attempts.blockage])]
+        result = StageResult(last.path, outcome, last.mode, project, last.action, [design, review], remarks)
+        _conclude(session, result, as_json, attempts=attempts.history)
 
     conduct(session, report, refusing(work, REFUSAL if as_json else None))

@@ -11,7 +11,7 @@ from pathlib import Path
 from jumar import _core
 from jumar._ascendc import toolchain
 from jumar._ascendc.program import auto_sync_beside, build_program
-from jumar._runtime.session import current_session
+from jumar._runtime.session import current_session, milliseconds_since
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def run(unit: toolchain.Unit, args: list[str]) -> int:
     session = current_session()
     started = time.perf_counter()
     program = build_program(unit, auto_sync=auto_sync_beside(unit.source))
-    compile_ms = round((time.perf_counter() - started) * 1e3, 3)
+    compile_ms = milliseconds_since(started)
 
     sys.stdout.flush()
     running = _core.HostProgram(

@@ -1,14 +1,14 @@
 """`jumar verify DIR`: what it prints, and how it ends."""
 
-import contextlib
 import dataclasses
 import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from jumar import _core
+from jumar._cli.output import stdout_kept_clear
 from jumar._cli.script import UsageError
 from jumar._input.errors import InputError
 from jumar._operator.operator import Operator
@@ -16,7 +16,8 @@ from jumar._runtime.diagnostics import headline, to_json
 from jumar._verify.cases import read_cases
 from jumar._verify.compare import Tolerance
 from jumar._verify.model import ModelFile
-from jumar._verify.operator import Outcome, WatchingSession, check
+from jumar._verify.operator import check
+from jumar._verify.outcome import Outcome, WatchingSession, tally
 from jumar._verify.verdict import Verdict
 
 FORMAT = 1
@@ -36,13 +37,10 @@ class Verification:
         try:
             for outcome in self._outcomes():
                 if not self.as_json:
-                    print(lines_of(outcome, outcomes), flush=True)
+                    print(outcome.as_markdown(outcomes), flush=True)
                 outcomes.append(outcome)
             verdict = Verdict.worst(outcome.verdict for outcome in outcomes)
-            if verdict is Verdict.PRECISION_PASS and not any(c.elements for o in outcomes for c in o.comparisons):
-                raise InputError("nothing was compared: on every case the model's result is empty, or all NaN")
-            passed = sum(outcome.verdict is Verdict.PRECISION_PASS for outcome in outcomes)
-            summary = f"{passed} of {len(outcomes)} cases pass"
+            summary = tally(outcomes)
         except _core.DiagnosticError as error:
             self.session.record_fatal(error.args[0])
             verdict, summary = Verdict.of(error.args[0]), f"the operator cannot be loaded: {headline(error.args[0])}"
@@ -60,18 +58,14 @@ class Verification:
         if self.session.options.hazards == "off":
             raise InputError("a pass means that there was no hazard, so `--hazards` cannot be `off`")
         cases = read_cases(self.cases) if self.cases else None
-        with self._printing_aside():
+        with stdout_kept_clear(self.as_json):
             model = ModelFile(self.model)
             cases = cases or model.cases()
             operator = Operator(self.folder)
         for case in cases:
-            with self._printing_aside():
+            with stdout_kept_clear(self.as_json):
                 outcome = check(operator, model, case, self.tolerance, self.session)
             yield outcome
-
-    def _printing_aside(self) -> contextlib.AbstractContextManager[Any]:
-        """What the model and the operator print must not mix with the JSON."""
-        return contextlib.redirect_stdout(sys.stderr if self.as_json else sys.stdout)
 
     def _conclude(self, verdict: Verdict, summary: str, outcomes: list[Outcome]) -> NoReturn:
         max_diff = max((outcome.max_diff for outcome in outcomes if outcome.comparisons), default=None)
@@ -81,41 +75,12 @@ class Verification:
                 "verdict": verdict.name,
                 "summary": summary,
                 "max_diff": max_diff,
-                "cases": list(map(json_of, outcomes)),
+                "cases": [outcome.as_json() for outcome in outcomes],
                 "diagnostics": list(map(to_json, self.session.diagnostics)),
             }
             print(json.dumps(result, indent=1))
         else:
-            print(
-                "\n" * bool(outcomes)
-                + f"{verdict} {summary}"
-                + ("" if max_diff is None else f", max_diff {max_diff:.3g}")
-            )
+            largest = "" if max_diff is None else f", max_diff {max_diff:.3g}"
+            print("\n" * bool(outcomes) + f"{verdict} {summary}{largest}")
         self.session.call_failed = False  # the verdict has its own statuses
         sys.exit(verdict.value)
-
-
-def lines_of(outcome: Outcome, earlier: list[Outcome]) -> str:
-    passed = outcome.verdict is Verdict.PRECISION_PASS
-    line = f"- case {outcome.case.number} {'PASS' if passed else 'FAIL'}: {outcome.inputs}"
-    if passed:
-        line += f"; max_diff {outcome.max_diff:.3g}"
-        line += "" if outcome.estimated_us is None else f", estimated {outcome.estimated_us:.1f} us"
-    details = [] if passed else [f"from {outcome.case.place}"]
-    details += [headline(outcome.fault)] if outcome.fault else []
-    details += [f"`{c.output}` {c.mismatch}" for c in outcome.comparisons if c.mismatch]
-    details += [remark for remark in outcome.remarks if not any(remark in other.remarks for other in earlier)]
-    return "\n  - ".join([line, *details])
-
-
-def json_of(outcome: Outcome) -> dict[str, Any]:
-    return {
-        "case": outcome.case.number,
-        "place": outcome.case.place,
-        "inputs": outcome.inputs,
-        "verdict": outcome.verdict.name,
-        "outputs": list(map(dataclasses.asdict, outcome.comparisons)),
-        "diagnostic": outcome.fault and to_json(outcome.fault),
-        "remarks": outcome.remarks,
-        "estimated_us": outcome.estimated_us,
-    }

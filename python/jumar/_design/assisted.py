@@ -1,7 +1,6 @@
 """Asks a language model for a design that the planner cannot make. It faces the same checks."""
 
 import ast
-import re
 import tempfile
 from pathlib import Path
 
@@ -13,19 +12,17 @@ from jumar._design.plan import plan_function
 from jumar._design.task import WRAPPER, Files, Task
 from jumar._input.errors import InputError
 from jumar._input.text import read_text
-from jumar._llm import Conversation, LanguageModel
+from jumar._llm import Conversation, LanguageModel, python_blocks
 from jumar._runtime.options import Options
 from jumar._runtime.session import using
 from jumar._verify.cases import describe
-from jumar._verify.operator import WatchingSession
-from jumar._verify.verdict import Verdict
+from jumar._verify.compare import mismatches
+from jumar._verify.outcome import WatchingSession
 
 ATTEMPTS = 3
 _CASES_SHOWN = 12
 _TODO = "TODO(tile-level)"
 _ALLOWED_IMPORTS = ("tilelang", "torch", "math", "design")
-_BLOCKS = re.compile(r"^```(?:python|py)?[ \t]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
-
 _INSTRUCTIONS = """\
 You write kernels for Ascend NPUs in TileLang's Ascend C dialect. Given a PyTorch model, reply with exactly three \
 Python blocks, in this order:
@@ -59,30 +56,21 @@ def _form_fault(task: Task, files: Files) -> str:
 def _fault(task: Task, files: Files, options: Options) -> str:
     if fault := _form_fault(task, files):
         return fault
-    with (
-        tempfile.TemporaryDirectory(prefix=".design-", dir=task.folder) as name,
-        using(WatchingSession(options, quiet=True)) as session,
-    ):
-        assert isinstance(session, WatchingSession)
+    session = WatchingSession(options, quiet=True)
+    with tempfile.TemporaryDirectory(prefix=".design-", dir=task.folder) as name, using(session):
         for path, text in files.items():
             Path(name, path).parent.mkdir(parents=True, exist_ok=True)
             Path(name, path).write_text(text, encoding="utf-8")
         if fault := wrapper_report(Path(name)).fault:
             return f"the wrapper check fails: {fault}"
         try:
-            failed = [
-                each for each in outcomes(task, Path(name), session) if each.verdict is not Verdict.PRECISION_PASS
-            ]
+            failed = next((each for each in list(outcomes(task, Path(name), session)) if not each.passed), None)
         except InputError as error:
             return str(error).replace(f"{name}/", "")
-        for outcome in failed[:1]:
-            found = (
-                [str(outcome.fault)]
-                if outcome.fault
-                else [f"`{c.output}` {c.mismatch}" for c in outcome.comparisons if c.mismatch]
-            )
-            return f"on ({outcome.inputs}): {'; '.join(found)}".replace(f"{name}/", "")
-    return ""
+    if failed is None:
+        return ""
+    found = [str(failed.fault)] if failed.fault else mismatches(failed.comparisons)
+    return f"on ({failed.inputs}): {'; '.join(found)}".replace(f"{name}/", "")
 
 
 def ask(model: LanguageModel, task: Task, refusal: UnsupportedError, options: Options) -> Files:
@@ -93,7 +81,7 @@ def ask(model: LanguageModel, task: Task, refusal: UnsupportedError, options: Op
     cases = [", ".join(describe(value) for _, value in case.values()) for case in task.cases()[:_CASES_SHOWN]]
     question = f"```python\n{read_text(task.model.path)}```\nCases:\n" + "\n".join(cases) + f"\nSo far, {refusal}."
     for _ in range(ATTEMPTS):
-        blocks = _BLOCKS.findall(conversation.ask(question).replace("\r\n", "\n"))
+        blocks = python_blocks(conversation.ask(question))
         files = dict(zip(paths.values(), blocks, strict=False))
         fault = (
             _fault(task, files, options) if len(blocks) == len(paths) else f"it has {len(blocks)} Python blocks, not 3"

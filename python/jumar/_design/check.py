@@ -16,10 +16,10 @@ from jumar._design.task import WRAPPER, Task
 from jumar._design.wrapper import Report, check_wrapper
 from jumar._input.errors import InputError
 from jumar._input.text import read_text
-from jumar._verify.cases import Case, describe
+from jumar._verify.cases import Case, describe_all
 from jumar._verify.compare import Comparison, Tolerance, compare, flatten
 from jumar._verify.model import ModelFile
-from jumar._verify.operator import Outcome, WatchingSession
+from jumar._verify.outcome import Outcome, WatchingSession, spoils_result
 
 _LOOSEST = 1e-2  # upstream's tolerance for every float
 _QUANTISED = Tolerance(1.5, 0)
@@ -88,7 +88,7 @@ def _reference(model: ModelFile, case: Case, values: Any, remarks: list[str]) ->
 
 def _outcome(model: ModelFile, new: ModelFile, case: Case, session: WatchingSession) -> Outcome:
     values = case.values()
-    outcome = Outcome(case, ", ".join(f"{name}={describe(value)}".lstrip("=") for name, value in model.named(values)))
+    outcome = Outcome(case, describe_all(model.named(values)))
     on_npu = tree_map_only(torch.Tensor, lambda x: x.to("npu", copy=True), values)
     try:
         wanted = dict(flatten("out", _reference(model, case, values, outcome.remarks)))
@@ -99,9 +99,8 @@ def _outcome(model: ModelFile, new: ModelFile, case: Case, session: WatchingSess
     try:
         built, args, kwargs = model.prepared(on_npu, case.place, new)
         with torch.no_grad():
-            got = dict(
-                flatten("out", (built.to("npu") if isinstance(built, torch.nn.Module) else built)(*args, **kwargs))
-            )
+            placed = built.to("npu") if isinstance(built, torch.nn.Module) else built
+            got = dict(flatten("out", placed(*args, **kwargs)))
     except _core.DiagnosticError as error:
         outcome.fault = error.args[0]
         return outcome
@@ -116,7 +115,5 @@ def _outcome(model: ModelFile, new: ModelFile, case: Case, session: WatchingSess
         outcome.comparisons = [Comparison("ModelNew", mismatch=f"returns {list(got)}, and the model {list(wanted)}")]
     if len(launches) != 1 and any(want.numel() for want in wanted.values()):
         outcome.comparisons.append(Comparison("ModelNew", mismatch=f"launches {len(launches)} kernels, not one"))
-    outcome.fault = next(
-        (found for found in session.heard if found.severity == "error" or found.code == "unwritten-output"), None
-    )
+    outcome.fault = next(filter(spoils_result, session.heard), None)
     return outcome

@@ -17,7 +17,7 @@ from jumar._design.capture import FLOATS, Capture, Sizes, capture
 from jumar._design.errors import UnsupportedError
 from jumar._input.errors import InputError
 from jumar._runtime.session import current_session
-from jumar._verify.cases import describe
+from jumar._verify.cases import describe_all
 
 Dialect = Literal["ascendc", "npuir"]
 
@@ -81,7 +81,7 @@ class Example:
         if isinstance(failure, UnsupportedError):
             raise failure
         reason = f"{type(failure).__name__}: {str(failure).partition(chr(10))[0]}"
-        shown = ", ".join(f"{name}={describe(value)}" for name, value in self.arguments.items())
+        shown = describe_all(list(self.arguments.items()))
         raise InputError(f"{self.place}: the model fails on ({shown}): {reason}") from failure
 
 

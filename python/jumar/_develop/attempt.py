@@ -1,11 +1,11 @@
-"""One attempt at `{op}.py`: write or repair it, test it, and keep what was there before."""
+"""An attempt at `{op}.py`: write or repair it, test it, and keep what was there before."""
 
 import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from jumar import _core
 from jumar._develop import source as code
@@ -15,6 +15,7 @@ from jumar._develop.operator_file import kernel_span, operator_file, revision_of
 from jumar._develop.outcome import Outcome, run_tests
 from jumar._develop.pseudocode import Kernel
 from jumar._develop.repairs import repairs_of
+from jumar._develop.stage_result import Mode
 from jumar._develop.writers import NoKernelError, RefusedError, Writer
 from jumar._files import keep_copy, write_text
 from jumar._input.errors import InputError
@@ -24,7 +25,8 @@ from jumar._runtime.diagnostics import render
 from jumar._runtime.options import Options
 from jumar._verify.verdict import Verdict
 
-Mode = Literal["first_impl", "retry_impl", "precision_fix"]
+_NEXT_MODE: dict[Verdict, Mode] = {Verdict.PRECISION_FAIL: "precision_fix", Verdict.RUNTIME_FAIL: "retry_impl"}
+_BLOCKED = {Verdict.PRECISION_FAIL: "BLOCKED_ACCURACY", Verdict.RUNTIME_FAIL: "BLOCKED_IMPL"}
 
 _MOST_REPAIRS = 4  # one after another
 _MOST_REPLIES = 3
@@ -182,6 +184,31 @@ class Attempt:
         self.action = f"Repaired the file, which now {' and '.join(dict.fromkeys(best.changes))}"
         self._save(best.text)
         return best.outcome if best.passes else run_tests(self.path, "all", self.options)  # for the real file's name
+
+
+@dataclass
+class Attempts:
+    """One after another, each in the mode that the last one's verdict calls for."""
+
+    current: Attempt
+    history: list[dict[str, Any]] = field(default_factory=list)
+    blockage: str = ""  # if several were allowed, and more would be needed
+
+    def run(self, most: int, showing: Callable[[str], contextlib.AbstractContextManager[object]]) -> Outcome:
+        while True:
+            current = self.current
+            with showing(f"attempt {current.number}: {current.mode}"):
+                outcome = current.run()
+            self.history.append({"attempt": current.number, "mode": current.mode, "verdict": outcome.verdict.name})
+            if outcome.verdict not in _NEXT_MODE:
+                return outcome
+            is_stuck = current.mode != "first_impl" and not current.changed
+            if is_stuck or len(self.history) == most:
+                if most > 1:
+                    self.blockage = f"{_BLOCKED[outcome.verdict]} after {len(self.history)} attempts"
+                return outcome
+            mode, number = _NEXT_MODE[outcome.verdict], current.number + 1
+            self.current = Attempt(current.design, current.options, mode, number, current.revision, outcome.reason)
 
 
 def _details(outcome: Outcome) -> str:

@@ -10,8 +10,9 @@ from typing import Any
 from jumar._develop.document import Row, cell
 from jumar._develop.errors import DesignError
 from jumar._develop.reference import Case, Reference
-from jumar._develop.source import evaluate, loosely
+from jumar._develop.source import evaluate
 from jumar._develop.tensors import bracketed, dtypes_in
+from jumar._input.text import loosely
 
 _VALUE = r"-?\d+(?:\.\d+)?(?:e-?\d+)?(?:\s*(?:\*\*|<<|\*)\s*\d+)*|True|False"
 _BINDING = re.compile(

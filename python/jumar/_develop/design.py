@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from jumar._develop.document import Row, Section, cell, read_sections, under
-from jumar._develop.source import evaluate, loosely, names_in, parsed
+from jumar._develop.source import evaluate, names_in, parsed
 from jumar._develop.tensors import IDENTIFIER, Tensor, dtypes_in, tensors_in, tensors_in_prose
 from jumar._input.errors import InputError
+from jumar._input.text import loosely
 
 # The template's defaults, then the finer standard's. Each is atol and rtol.
 _USUAL_TOLERANCE = {"float16": (1e-2, 1e-2), "float32": (1e-4, 1e-4), "bfloat16": (1e-2, 5e-3)}

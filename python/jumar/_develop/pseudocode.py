@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from jumar._develop import source as code
 from jumar._develop.design import Design
 from jumar._develop.reference import Reference, with_definitions
-from jumar._develop.source import loosely
 from jumar._develop.tensors import Tensor, dtypes_in
+from jumar._input.text import loosely
 
 
 class IncompleteError(Exception):

@@ -12,8 +12,8 @@ import torch
 from jumar._develop import source as code
 from jumar._develop.design import Design
 from jumar._develop.errors import DesignError
-from jumar._develop.source import loosely
 from jumar._develop.tensors import IDENTIFIER, Tensor
+from jumar._input.text import loosely
 
 Case = dict[str, Any]  # sizes and scalars by name, and "dtype"
 

@@ -121,7 +121,3 @@ def parameters_of(function: ast.FunctionDef) -> dict[str, ast.expr | None]:
 def decorator(function: ast.FunctionDef, name: str) -> ast.expr | None:
     """The one whose name ends so, called or not."""
     return next((it for it in function.decorator_list if ast.unparse(it).partition("(")[0].endswith(name)), None)
-
-
-def loosely(name: str) -> str:
-    return name.lower().replace("_", "")

@@ -16,7 +16,7 @@ from jumar._input.errors import InputError
 from jumar._runtime.diagnostics import headline
 from jumar._runtime.session import Session
 from jumar._torch.placement import place_on_npu
-from jumar._verify.compare import Comparison, Tolerance, compare
+from jumar._verify.compare import Comparison, Tolerance, compare, mismatches
 
 _FOR_FLOATS, _EXACT = Tolerance(1e-3, 1e-3), Tolerance(0, 0)
 
@@ -31,7 +31,7 @@ class CaseResult:
 
     @property
     def faults(self) -> list[str]:
-        return [self.error] * bool(self.error) + [f"`{c.output}` {c.mismatch}" for c in self.comparisons if c.mismatch]
+        return [self.error] * bool(self.error) + mismatches(self.comparisons)
 
     def describe(self) -> str:
         line = f"case {self.number} {'FAIL' if self.faults else 'PASS'}"

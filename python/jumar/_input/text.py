@@ -1,4 +1,4 @@
-"""Text files as people save them."""
+"""Text as people save and spell it."""
 
 import codecs
 from pathlib import Path
@@ -28,3 +28,8 @@ def read_text(path: Path) -> str:
         except UnicodeDecodeError:
             continue
     raise InputError(f"{path} is not text in UTF-8, UTF-16 or GBK: save it as UTF-8")
+
+
+def loosely(name: str) -> str:
+    """Equal for AddCustom and add_custom."""
+    return name.replace("_", "").lower()

@@ -15,6 +15,6 @@ def load_op(folder: str | os.PathLike[str]) -> Callable[..., Any]:
 
     Raises FileNotFoundError if `folder` is no operator. Loading and calling raise DiagnosticError.
     """
-    from jumar._operator.operator import Operator  # `import jumar` does not import PyTorch
+    from jumar._operator.operator import Operator, OperatorFunction  # `import jumar` does not import PyTorch
 
-    return Operator(Path(folder))
+    return OperatorFunction(Operator(Path(folder)))

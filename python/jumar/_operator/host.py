@@ -20,9 +20,10 @@ import torch
 from jumar import _core
 from jumar._ascendc import toolchain
 from jumar._ascendc.sources import is_ours
+from jumar._input.text import loosely
 from jumar._operator import definition, dtypes
 from jumar._operator.call import Call
-from jumar._operator.project import Project, loosely
+from jumar._operator.project import Project
 from jumar._runtime.diagnostics import caller_label
 
 __tracebackhide__ = True

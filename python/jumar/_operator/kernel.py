@@ -9,9 +9,11 @@ from pathlib import Path
 
 from jumar import _core
 from jumar._ascendc import toolchain
+from jumar._input.text import loosely
 from jumar._operator import glue
 from jumar._operator.definition import Definition
-from jumar._operator.project import Project, loosely
+from jumar._operator.project import Project
+from jumar._runtime.session import milliseconds_since
 
 __tracebackhide__ = True
 
@@ -88,7 +90,7 @@ class Kernel:
         needed: dict[toolchain.Side, bool] = {"cube": cube, "vector": vectors > 0}
         paths = iter(toolchain.build(*(dataclasses.replace(unit, side=side) for side in needed if needed[side])))
         libraries = [str(next(paths)) if needed[side] else "" for side in needed]
-        return Built(libraries, vectors, round((time.perf_counter() - started) * 1e3, 3))
+        return Built(libraries, vectors, milliseconds_since(started))
 
     def _cores(self, variant: glue.Variant) -> tuple[bool, int]:
         if variant.kernel_type in _CORES:

@@ -1,4 +1,4 @@
-"""The object that `jumar.load_op` returns."""
+"""An operator's folder, built and called."""
 
 import time
 from pathlib import Path
@@ -15,57 +15,57 @@ from jumar._operator.host import Host, Tiling
 from jumar._operator.kernel import Kernel
 from jumar._operator.memory import Memory
 from jumar._operator.project import Project
-from jumar._runtime.session import Session, current_session
+from jumar._runtime.diagnostics import reworded
+from jumar._runtime.session import Session, current_session, milliseconds_since
 
 __tracebackhide__ = True
 
 
 class Operator:
-    """Only calling it is public. The rest serves Jumar's own workflows."""
-
-    def __init__(self, folder: Path, origin: Path | None = None) -> None:
-        """Builds the host code. `origin` is the folder that this one is a copy of."""
-        self._project = Project(folder, origin)
+    def __init__(self, folder: Path, origin: Path | None = None, host: Host | None = None) -> None:
+        """Builds the host code, unless `host` is that already. `origin` is the folder that this one is a copy of."""
+        self.project = Project(folder, origin)
         self._loaded: dict[str, tuple[Host, Kernel]] = {}
         with current_session().recording_errors():
-            self._load(current_session().chip)
+            self._load(current_session().chip, host)
 
-    def _load(self, chip: _core.Chip) -> tuple[Host, Kernel]:
+    def _load(self, chip: _core.Chip, host: Host | None = None) -> tuple[Host, Kernel]:
         if chip.name not in self._loaded:
-            host = Host(self._project, chip)
-            self._loaded[chip.name] = host, Kernel(self._project, host.definition)
+            host = host or Host(self.project, chip)
+            self._loaded[chip.name] = host, Kernel(self.project, host.definition)
         return self._loaded[chip.name]
 
     @property
-    def _definition(self) -> Definition:
-        return self._load(current_session().chip)[0].definition
+    def host(self) -> Host:
+        """For the current session's chip."""
+        return self._load(current_session().chip)[0]
 
-    def __call__(self, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+    @property
+    def definition(self) -> Definition:
+        return self.host.definition
+
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any = None) -> list[Any]:
+        """For each output a tensor, a list of them, or None."""
         session = current_session()
-        try:
-            with session.recording_errors(), torch._C.DisableTorchFunction():
-                call = self._bind(args, kwargs, out)
-                self._run(call, session)
-        except _core.DiagnosticError:
-            session.call_failed |= session.options.hazards == "error"
-            raise
-        results = [
+        with session.calling(), torch._C.DisableTorchFunction():
+            call = self.bind(args, kwargs, out)
+            self._launch(call, session)
+        return [
             group if parameter.kind == "list" else group[0] if group else None
             for parameter, group in zip(call.definition.outputs, call.outputs, strict=True)
         ]
-        return results[0] if len(results) == 1 else results
 
-    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Call:
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any], out: Any) -> Call:
         """With the dtypes and shapes of its outputs."""
-        host, _ = self._load(current_session().chip)
-        call = bind(host.definition, args, kwargs)
-        if out is None:
-            outputs.infer(call, host)
-        else:
-            outputs.take(call, out)
+        with torch._C.DisableTorchFunction():
+            call = bind(self.definition, args, kwargs)
+            if out is None:
+                outputs.infer(call, self.host)
+            else:
+                outputs.take(call, out)
         return call
 
-    def _run(self, call: Call, session: Session) -> None:
+    def _launch(self, call: Call, session: Session) -> None:
         host, kernel = self._load(session.chip)
         memory = Memory(call)
         sizes = [tensor.numel() for group in call.outputs for tensor in group]
@@ -81,13 +81,24 @@ class Operator:
         started = time.perf_counter()
         arguments = memory.arguments(tiling, for_matmul=kernel.registers_matmul and built.vectors > 0)
         result = compiled.launch(workers(), tiling.blocks, arguments, session.launch_options)
-        wall_ms = round((time.perf_counter() - started) * 1e3, 3)
+        wall_ms = milliseconds_since(started)
         result.diagnostics = [_with_workspace_note(found, tiling) for found in result.diagnostics]
         session.launched(kernel.declaration.name, tiling.blocks, result, compile_ms=built.milliseconds, wall_ms=wall_ms)
         memory.finish()
 
+
+class OperatorFunction:
+    """What `jumar.load_op` returns: an operator that can only be called."""
+
+    def __init__(self, operator: Operator) -> None:
+        self._operator = operator
+
+    def __call__(self, /, *args: Any, out: Any = None, **kwargs: Any) -> Any:
+        results = self._operator.run(args, kwargs, out)
+        return results[0] if len(results) == 1 else results
+
     def __repr__(self) -> str:
-        return f"<operator {usage(self._definition)}>"
+        return f"<operator {usage(self._operator.definition)}>"
 
 
 def _check_parameters(kernel: _core.KernelDeclaration, definition: Definition, variant: glue.Variant) -> None:
@@ -105,10 +116,10 @@ def _check_parameters(kernel: _core.KernelDeclaration, definition: Definition, v
 
 
 def _with_workspace_note(found: _core.Diagnostic, tiling: Tiling) -> _core.Diagnostic:
-    notes = list(found.notes)
-    if found.code == "out-of-bounds" and "`workspace`" in str(found):
-        notes.append(
-            f"the tiling asked for a workspace of {tiling.workspace_bytes:,} bytes, and the first "
-            f"{glue.SYSTEM_WORKSPACE_BYTES:,} of any are the system's: see GetLibApiWorkSpaceSize"
-        )
-    return _core.Diagnostic(found.code, found.message, found.labels, notes, found.help, found.severity == "warning")
+    if found.code != "out-of-bounds" or "`workspace`" not in str(found):
+        return found
+    note = (
+        f"the tiling asked for a workspace of {tiling.workspace_bytes:,} bytes, and the first "
+        f"{glue.SYSTEM_WORKSPACE_BYTES:,} of any are the system's: see GetLibApiWorkSpaceSize"
+    )
+    return reworded(found, notes=[*found.notes, note])

@@ -11,6 +11,7 @@ from typing import Any
 
 from jumar import _core
 from jumar._ascendc.sources import INCLUDE
+from jumar._input.text import loosely
 
 _SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc")
 # arch22 and arch32 are two names of the A2 and A3; `apt` and `regbase` mark code for the Ascend 950.
@@ -27,11 +28,6 @@ _MOST_LEVELS = 7
 def code_of(path: Path) -> str:
     """Without comments. Only its ASCII is read, so the encoding does not matter."""
     return _COMMENT_OR_STRING.sub(lambda found: found[1] or " ", path.read_text(encoding="latin-1"))
-
-
-def loosely(name: str) -> str:
-    """Equal for AddCustom and add_custom."""
-    return name.replace("_", "").lower()
 
 
 @dataclass

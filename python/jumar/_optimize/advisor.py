@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from jumar import _core
-from jumar._llm import LanguageModel
+from jumar._llm import Conversation, LanguageModel
 from jumar._optimize.tree import PARTS, Files, bytes_of, readable, text_of
 
 NO_CHANGE = "NO_CHANGE_NEEDED"
@@ -49,8 +49,7 @@ def ask(
         shown = (text[:_MOST_REASON_CHARACTERS] for text in (reply, reason))
         parts.append("# An earlier answer, which was not applied\n\n```\n{}\n```\nRejected: {}".format(*shown))
     parts += [f"# {path}\n\n```cpp\n{text}\n```" for path, text in _editable(files).items() if "\0" not in text]
-    question = readable("\n\n".join(parts))
-    return model.reply([{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": question}])
+    return Conversation(model, _INSTRUCTIONS).ask(readable("\n\n".join(parts)))
 
 
 def declines(reply: str) -> bool:

@@ -12,7 +12,6 @@ from jumar import _core
 from jumar._operator import dtypes
 from jumar._operator.definition import Definition
 from jumar._operator.host import Host
-from jumar._operator.kernel import Kernel
 from jumar._operator.operator import Operator
 from jumar._operator.outputs import NotInferredError
 from jumar._profile.run import ProfilingSession
@@ -20,9 +19,10 @@ from jumar._profile.summary import summary_of
 from jumar._runtime.diagnostics import is_silenced, render
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
-from jumar._verify.cases import Case, describe
+from jumar._verify.arguments import match_arguments
+from jumar._verify.cases import Case, describe_all
 from jumar._verify.compare import flatten
-from jumar._verify.operator import match_arguments
+from jumar._verify.outcome import spoils_result
 
 
 @dataclass
@@ -47,63 +47,44 @@ class _Witness(ProfilingSession):
         super().launched(kernel, blocks, result, **times)
 
 
-class _BorrowingHost(Operator):
-    """Spares building host code that has not changed."""
-
-    def __init__(self, folder: Path, origin: Path, host: Host) -> None:
-        self._host = host
-        super().__init__(folder, origin)
-
-    def _load(self, chip: _core.Chip) -> tuple[Host, Kernel]:
-        if chip.name not in self._loaded:
-            self._loaded[chip.name] = self._host, Kernel(self._project, self._host.definition)
-        return self._loaded[chip.name]
-
-
 class Version:
     def __init__(self, folder: Path, options: Options, of: "Version | None" = None, keeps_host: bool = False) -> None:
         """`of` is the original. Raises DiagnosticError and FileNotFoundError."""
         self.folder = folder
         self._options = options
-        with using(Session(options, quiet=True)) as session:
-            if of and keeps_host:
-                self._operator: Operator = _BorrowingHost(folder, of.folder, of._host)
-            else:
-                self._operator = Operator(folder, of.folder if of else None)
-            self._host: Host = self._operator._load(session.chip)[0]
+        with using(Session(options, quiet=True)):
+            self._operator = Operator(folder, of.folder if of else None, of._host if of and keeps_host else None)
+            self._host: Host = self._operator.host
 
     @property
     def definition(self) -> Definition:
         return self._host.definition
 
     def host_files(self) -> set[str]:
-        project = self._operator._project
+        project = self._operator.project
         sources = [*project.host_sources(), *filter(None, [project.template_key_header()])]
         return {os.path.relpath(file, self.folder) for file in project.includes(sources).files}
 
     def run(self, case: Case) -> Trial:
         """Raises InputError if the case does not suit the OpDef."""
         values = case.values()
-        trial = Trial(", ".join(f"{name}={describe(value)}".lstrip("=") for name, value in values))
+        trial = Trial(describe_all(values))
         arguments = match_arguments(self.definition, values, case, [])
         session = _Witness(self._options, quiet=True)
         session.heard = []
         try:
             with using(session):
-                results = self._operator(**arguments, out=self._outputs_if_needed(arguments))
+                results = self._operator.run((), arguments, self._outputs_if_needed(arguments))
         except _core.DiagnosticError as error:
             trial.failure = render(error.args[0])
             return trial
 
-        by_output = zip(
-            self.definition.outputs, [results] if len(self.definition.outputs) == 1 else results, strict=True
-        )
+        by_output = zip(self.definition.outputs, results, strict=True)
         given = [(parameter, arguments.get(parameter.name)) for parameter in self.definition.inputs]
         trial.tensors = [named for parameter, value in (*by_output, *given) for named in flatten(parameter.name, value)]
         trial.us = session.kernel_us()
         trial.hazards = {_identity(found): render(found) for found in session.heard}
-        faults = (found for found in session.heard if found.severity == "error" or found.code == "unwritten-output")
-        trial.is_clean = trial.us > 0 and all(map(is_silenced, faults))
+        trial.is_clean = trial.us > 0 and all(map(is_silenced, filter(spoils_result, session.heard)))
         for launch in session.costliest():
             trial.launch = summary_of(session)["launches"][0]
             trial.lines_run = {(site.loc.file, site.loc.line) for site in launch.profile.sites}
@@ -112,8 +93,7 @@ class Version:
     def _outputs_if_needed(self, arguments: dict[str, Any]) -> Any:
         """Outputs that cannot be inferred are taken to be like the first input. A wrong guess fails to run cleanly."""
         try:
-            with torch._C.DisableTorchFunction():
-                self._operator._bind((), arguments, None)
+            self._operator.bind((), arguments, None)
         except NotInferredError:
             first = next((arguments.get(parameter.name) for parameter in self.definition.inputs), None)
             likes: list[Any] = first if isinstance(first, list) else [first]

@@ -44,6 +44,12 @@ def error_at_caller(code: str, message: str, help: str = "", notes: list[str] | 
     return _core.DiagnosticError(_core.Diagnostic(code, message, [caller_label()], notes or [], help))
 
 
+def reworded(diagnostic: _core.Diagnostic, **changes: Any) -> _core.Diagnostic:
+    """A copy with another `message`, `notes` or `help`."""
+    fields = {name: getattr(diagnostic, name) for name in ("code", "message", "labels", "notes", "help")}
+    return _core.Diagnostic(**fields | changes, warning=diagnostic.severity == "warning")
+
+
 def _source_lines(diagnostic: _core.Diagnostic) -> list[str]:
     return [linecache.getline(label.loc.file, label.loc.line) for label in diagnostic.labels]
 

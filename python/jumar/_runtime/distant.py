@@ -11,7 +11,7 @@ from jumar import _core
 from jumar._ascendc import NativeExecutable
 from jumar._runtime.diagnostics import from_json, to_json
 from jumar._runtime.kernel import Call
-from jumar._runtime.session import Session
+from jumar._runtime.session import Session, milliseconds_since
 from jumar._workers import Pool, Task
 
 
@@ -43,7 +43,7 @@ def launch_here(sent: dict[str, Any]) -> dict[str, Any]:
         or (wanted.role == "input" and not numpy.array_equal(memory, sent["memories"][place]))
     )
     return {
-        "wall_ms": round((time.perf_counter() - started) * 1e3, 3),
+        "wall_ms": milliseconds_since(started),
         "completed": result.completed,
         "estimated_us": result.estimated_us,
         "output": result.output,

@@ -13,7 +13,7 @@ from jumar._ascendc import NativeExecutable, emit_source
 from jumar._runtime.arguments import Arguments, KernelParam
 from jumar._runtime.diagnostics import at_caller, error_at_caller
 from jumar._runtime.profiler import Profiler, TensorSupplyType
-from jumar._runtime.session import Session, current_session
+from jumar._runtime.session import Session, current_session, milliseconds_since
 
 __tracebackhide__ = True
 
@@ -32,10 +32,6 @@ class KernelSource(Protocol):
         out_idx: Sequence[int],
         workspace_idx: Sequence[int],
     ) -> _core.Kernel: ...
-
-
-def _milliseconds_since(started: float) -> float:
-    return round((time.perf_counter() - started) * 1e3, 3)
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,7 @@ class Call:
             self.compiled.door.launch, self.binding, self.addresses, options.until(abandoned) if abandoned else options
         )
         result = self.compiled.session.carry_out(launch, self.compiled.lowered, self.binding, self.addresses)
-        self.wall_ms = _milliseconds_since(started)
+        self.wall_ms = milliseconds_since(started)
         return result
 
 
@@ -92,7 +88,7 @@ class JITKernel:
             self._kernel = func.build(
                 target=target, pass_configs=pass_configs, out_idx=out_idx, workspace_idx=workspace_idx
             )
-        self._front_end_ms = _milliseconds_since(started)
+        self._front_end_ms = milliseconds_since(started)
         self._warnings = list(func.warnings)
         self._name = self._kernel.name
         self._without_outputs_gives_none = self._kernel.dialect == "npuir"
@@ -118,19 +114,14 @@ class JITKernel:
         session.judge(diagnostics)
         executable = _core.Executable(lowered)
         door = NativeExecutable(lowered) if session.options.via == "ascendc" else executable
-        milliseconds = round(self._front_end_ms + _milliseconds_since(started), 3)
+        milliseconds = round(self._front_end_ms + milliseconds_since(started), 3)
         return Compiled(session, session.launch_options, lowered, executable, door, milliseconds)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         compiled = self.prepare()
-        session = compiled.session
-        try:
-            with session.recording_errors():
-                call = self.bind(compiled, args, kwargs)
-                return self.finish(call, call.launch())
-        except _core.DiagnosticError:
-            session.call_failed |= session.options.hazards == "error"
-            raise
+        with compiled.session.calling():
+            call = self.bind(compiled, args, kwargs)
+            return self.finish(call, call.launch())
 
     def bind(self, compiled: Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         if kwargs:

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,11 @@ class Launch:
     estimated_us: float | None
     compile_ms: float
     wall_ms: float
+
+
+def milliseconds_since(started: float) -> float:
+    """From a reading of `time.perf_counter`, as a `Launch` has them."""
+    return round((time.perf_counter() - started) * 1e3, 3)
 
 
 @dataclass(slots=True)
@@ -138,6 +144,16 @@ class Session:
             yield
         except _core.DiagnosticError as error:
             self.record_fatal(error.args[0])
+            raise
+
+    @contextlib.contextmanager
+    def calling(self) -> Iterator[None]:
+        """As `recording_errors`, around a kernel's call: the run has then failed, even if the script goes on."""
+        try:
+            with self.recording_errors():
+                yield
+        except _core.DiagnosticError:
+            self.call_failed |= self.options.hazards == "error"
             raise
 
     def _keep(self, diagnostic: _core.Diagnostic) -> None:

@@ -108,7 +108,7 @@ class CompiledKernel(JITKernel):
 
     def finish(self, call: Call, result: _core.LaunchResult) -> Any:
         if found := result.diagnostics:
-            result.diagnostics = list(map(limits.reworded, found))
+            result.diagnostics = list(map(limits.with_triton_advice, found))
         return super().finish(call, result)
 
 

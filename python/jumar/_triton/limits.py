@@ -10,6 +10,7 @@ from typing import Any
 
 from jumar import _core
 from jumar._frontend.errors import fail_at_caller
+from jumar._runtime.diagnostics import reworded
 
 from .core import is_set
 from .values import is_number
@@ -47,14 +48,9 @@ def grid_of(given: Any) -> tuple[int, int, int]:
     return x, y, z
 
 
-def _with(diagnostic: _core.Diagnostic, message: str, help: str) -> _core.Diagnostic:
-    is_warning = diagnostic.severity == "warning"
-    return _core.Diagnostic(diagnostic.code, message, diagnostic.labels, diagnostic.notes, help, is_warning)
-
-
-def reworded(diagnostic: _core.Diagnostic) -> _core.Diagnostic:
+def with_triton_advice(diagnostic: _core.Diagnostic) -> _core.Diagnostic:
     """The checker's advice is about flags and copies, which a Triton kernel does not have."""
-    return _with(diagnostic, diagnostic.message, _HELP.get(diagnostic.code, diagnostic.help))
+    return reworded(diagnostic, help=_HELP.get(diagnostic.code, diagnostic.help))
 
 
 def _block_sizes(constants: Mapping[str, Any], extents: set[int]) -> dict[str, int]:
@@ -93,4 +89,6 @@ def overflow(
     ways = ", or with ".join(filter(None, (first_that_fits({name: sizes[name]}) for name in largest)))
     ways = ways or first_that_fits(sizes)
     help = f"it fits with {ways}" if ways else "use smaller blocks"
-    return MLIRCompilationError(_with(diagnostic, message, f"{help}; a loop inside the kernel can cover the rest"))
+    return MLIRCompilationError(
+        reworded(diagnostic, message=message, help=f"{help}; a loop inside the kernel can cover the rest")
+    )

@@ -27,6 +27,7 @@ _SPECIAL_NUMBERS = ("inf", "infinity", "nan")
 _USUAL_INTEGERS = (-100, 100)
 
 Make = Callable[[torch.Generator], Any]
+Values = Sequence[tuple[str, Any]]  # a name is empty where a case gives the value by position alone
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ def describe(value: Any) -> str:
     if isinstance(value, list | tuple) and any(isinstance(item, torch.Tensor) for item in value):
         return f"[{', '.join(map(describe, value))}]"
     return repr(value)
+
+
+def describe_all(values: Values) -> str:
+    return ", ".join(f"{name}={describe(value)}" if name else describe(value) for name, value in values)
 
 
 def read_cases(path: Path) -> list[Case]:

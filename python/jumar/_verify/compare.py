@@ -1,7 +1,7 @@
 """Whether results agree with a reference, and where they do not."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,6 +39,10 @@ class Comparison:
     mismatch: str = ""  # in words; empty if they agree
     wrong: int = 0
     worst: tuple[int, ...] | None = None
+
+
+def mismatches(comparisons: Iterable[Comparison]) -> list[str]:
+    return [f"`{it.output}` {it.mismatch}" for it in comparisons if it.mismatch]
 
 
 def flatten(name: str, value: Any) -> Iterator[tuple[str, torch.Tensor]]:

@@ -6,7 +6,7 @@ import inspect
 import sys
 import traceback
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,7 @@ import torch
 from jumar._input.errors import InputError
 from jumar._input.text import read_text
 from jumar._runtime.activation import install
-from jumar._verify.cases import Argument, Case, read_cases
-
-Values = Sequence[tuple[str, Any]]
+from jumar._verify.cases import Argument, Case, Values, read_cases
 
 _CASE_FUNCTIONS = ("get_input_groups", "get_inputs")
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
@@ -79,11 +77,9 @@ class ModelFile:
     def named(self, values: Values) -> Values:
         """Values that a case gives by position alone get the names of `forward`'s parameters."""
         names = _names_of(self._forward())[: len(values)]
-        return (
-            values
-            if any(name for name, _ in values) or len(names) < len(values)
-            else [(name, value) for name, (_, value) in zip(names, values, strict=True)]
-        )
+        if any(name for name, _ in values) or len(names) < len(values):
+            return values
+        return [(name, value) for name, (_, value) in zip(names, values, strict=True)]
 
     def _forward(self) -> Callable[..., Any]:
         return getattr(self._class, "forward", self._class.__call__)  # type: ignore[no-any-return]
