@@ -17,29 +17,25 @@ Claims::Claims(const GlobalMemory& gm) : gm_(gm) {
   for (const Allocation& allocation : gm.allocations()) {
     const int shift = std::countr_zero(static_cast<unsigned>(size_of(gm.tensors()[allocation.tensors[0]].dtype)));
     // A scalar store claims its whole cache line, even past the end.
-    ledgers_.push_back(
-        {shift, static_cast<size_t>(ceil_div(round_up(allocation.bytes, kCacheLineBytes) >> shift, 64))});
+    ledgers_.push_back({shift, static_cast<uint64_t>(round_up(allocation.bytes, kCacheLineBytes)) >> shift});
   }
 }
 
 template <typename Visit>
-void Claims::for_each_word(const Claim& claim, Visit visit) {
+void Claims::for_each_run(const Claim& claim, Visit visit) {
   const int index = gm_.allocation_near(claim.address);
   const int shift = ledgers_[index].element_shift;
   uint64_t offset = claim.address - gm_.allocations()[index].address;
   for (uint32_t run = 0; run < claim.count; ++run, offset += claim.stride) {
-    const uint64_t first = offset >> shift;
-    const uint64_t last = (offset + claim.bytes - 1) >> shift;
-    uint64_t mask = ~uint64_t{0} << (first % 64);
-    for (uint64_t word = first / 64; word < last / 64; ++word, mask = ~uint64_t{0}) visit(word, mask);
-    visit(last / 64, mask & (~uint64_t{0} >> (63 - last % 64)));
+    visit(offset >> shift, ((offset + claim.bytes - 1) >> shift) + 1);
   }
 }
 
 void Claims::mark(const Claim& claim) {
   Ledger& ledger = ledger_of(claim);
-  ledger.bits[claim.use].resize(ledger.words);
-  for_each_word(claim, [bits = ledger.bits[claim.use].data()](uint64_t word, uint64_t mask) { bits[word] |= mask; });
+  std::unique_ptr<Bitmap>& used = ledger.used[claim.use];
+  if (!used) used = std::make_unique<Bitmap>(ledger.elements);
+  for_each_run(claim, [&](uint64_t begin, uint64_t end) { used->set(begin, end); });
 }
 
 bool Claims::conflicts(const Claim& claim) {
@@ -48,13 +44,12 @@ bool Claims::conflicts(const Claim& claim) {
     for (const Claim& read : ledger.unmarked_reads) mark(read);
     ledger.unmarked_reads.clear();
   }
-  uint64_t shared = 0;
+  bool shared = false;
   for (int use = 0; use < Claim::kUses; ++use) {
-    if (ledger.bits[use].empty() || (use == claim.use && use != Claim::kWrite)) continue;
-    for_each_word(claim,
-                  [&, bits = ledger.bits[use].data()](uint64_t word, uint64_t mask) { shared |= bits[word] & mask; });
+    if (!ledger.used[use] || (use == claim.use && use != Claim::kWrite)) continue;
+    for_each_run(claim, [&](uint64_t begin, uint64_t end) { shared = shared || ledger.used[use]->any(begin, end); });
   }
-  return shared != 0;
+  return shared;
 }
 
 void Claims::add(const Claim& claim) {

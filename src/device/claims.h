@@ -3,8 +3,10 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
+#include "device/bitmap.h"
 #include "device/global_memory.h"
 
 namespace jumar::device {
@@ -52,16 +54,17 @@ class Claims {
  private:
   struct Ledger {
     int element_shift = 0;
-    size_t words = 0;
-    std::array<std::vector<uint64_t>, Claim::kUses> bits;  ///< One per element; empty until first needed.
+    uint64_t elements = 0;
+    std::array<std::unique_ptr<Bitmap>, Claim::kUses> used;  ///< Null until first needed.
     /// Most tensors are only read, and then their reads never need marking.
     ClaimList unmarked_reads;
   };
 
   Ledger& ledger_of(const Claim& claim) { return ledgers_[gm_.allocation_near(claim.address)]; }
   void mark(const Claim& claim);
+  /// `visit(begin, end)` for the elements of each run.
   template <typename Visit>
-  void for_each_word(const Claim& claim, Visit visit);
+  void for_each_run(const Claim& claim, Visit visit);
 
   const GlobalMemory& gm_;
   std::vector<Ledger> ledgers_;

@@ -1,7 +1,6 @@
 #include "timing/l2.h"
 
 #include <algorithm>
-#include <new>
 
 #include "support/arithmetic.h"
 
@@ -17,10 +16,7 @@ constexpr int64_t kLongRowLines = 8;
 L2::L2(std::span<const Region> regions, int64_t capacity_lines)
     : capacity_(capacity_lines), generation_lines_(std::max<int64_t>(1, capacity_lines / kGenerations)) {
   for (const Region& region : regions) {
-    // Unlike a vector, calloc leaves the pages of a large table alone until they are used.
-    auto* table = static_cast<Stamp*>(std::calloc(region.bytes / kL2LineBytes + 1, sizeof(Stamp)));
-    if (table == nullptr) throw std::bad_alloc();
-    stamps_.push_back({region, {table, &std::free}});
+    stamps_.push_back({region, device::zeroed<Stamp>(region.bytes / kL2LineBytes + 1)});
   }
 }
 

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
 #include <span>
 #include <vector>
 
+#include "device/zeroed.h"
 #include "timing/trace.h"
 #include "timing/work.h"
 
@@ -40,7 +39,7 @@ class L2 {
   };
   struct Stamps {
     Region region;
-    std::unique_ptr<Stamp[], decltype(&std::free)> of_line;
+    device::Zeroed<Stamp> of_line;
   };
 
   template <typename Touch>

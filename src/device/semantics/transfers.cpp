@@ -14,6 +14,17 @@ void prefetch_row(const std::byte* row, int64_t bytes) {
   for (int64_t at = 0; at < std::min<int64_t>(bytes, 512); at += 64) __builtin_prefetch(row + at);
 }
 
+/// Between GM and the chip, so the two sides never overlap. The host's memory serves several streams at once faster
+/// than one, and a long row is therefore copied in four parts side by side.
+void copy_row(std::byte* dst, const std::byte* src, int64_t bytes) {
+  constexpr int64_t kParts = 4, kLineBytes = 64, kLongRowBytes = 16384;
+  const int64_t part = bytes < kLongRowBytes ? 0 : bytes / kParts / kLineBytes * kLineBytes;
+  for (int64_t at = 0; at < part; at += kLineBytes) {
+    for (int64_t i = 0; i < kParts; ++i) std::memcpy(dst + i * part + at, src + i * part + at, kLineBytes);
+  }
+  std::memcpy(dst + kParts * part, src + kParts * part, bytes - kParts * part);
+}
+
 /// Turns the square that one or two adjacent fractals make, and cuts it into fractals again. Two of 8-bit elements lie
 /// one above the other; two of 32-bit elements, side by side.
 void transpose_square(std::byte* dst, int64_t dst_fractal_stride, const std::byte* src, int size) {
@@ -43,15 +54,20 @@ void transpose_nibbles(std::byte* dst, int64_t dst_fractal_stride, const std::by
 
 void copy_bursts(const Instruction& instruction, const OperandData& data, const Modes& modes) {
   const Bursts bursts(instruction);
-  const AtomicMode atomic = instruction.operands[0].mem == Mem::GM ? modes.atomic : AtomicMode::None;
-  const bool inbound = instruction.operands[1].mem == Mem::GM;
+  const bool outbound = instruction.operands[0].mem == Mem::GM, inbound = instruction.operands[1].mem == Mem::GM;
+  const AtomicMode atomic = outbound ? modes.atomic : AtomicMode::None;
   for (int64_t i = 0; i < bursts.count; ++i) {
     if (i + kRowsAhead < bursts.count) {
       const int64_t ahead = i + kRowsAhead;
       prefetch_row(inbound ? data[1] + ahead * bursts.src_stride : data[0] + ahead * bursts.dst_stride, bursts.bytes);
     }
-    combine_atomically(data[0] + i * bursts.dst_stride, data[1] + i * bursts.src_stride, bursts.bytes, atomic,
-                       modes.atomic_dtype);
+    std::byte* const dst = data[0] + i * bursts.dst_stride;
+    const std::byte* const src = data[1] + i * bursts.src_stride;
+    if (inbound != outbound && atomic == AtomicMode::None) {
+      copy_row(dst, src, bursts.bytes);
+    } else {
+      combine_atomically(dst, src, bursts.bytes, atomic, modes.atomic_dtype);
+    }
   }
 }
 
@@ -64,7 +80,7 @@ void copy_padded(const Instruction& instruction, const OperandData& data) {
     std::byte* const dst = data[0] + i * bursts.dst_stride;
     const std::byte* const src = data[1] + i * bursts.src_stride;
     if (i + kRowsAhead < bursts.count) prefetch_row(src + kRowsAhead * bursts.src_stride, bursts.bytes);
-    std::memcpy(dst + bursts.left_bytes, src, bursts.bytes);
+    copy_row(dst + bursts.left_bytes, src, bursts.bytes);
     if (bursts.dst_bytes == bursts.bytes) continue;
     uint64_t pad = padding == Padding::Value ? instruction.fields[dma::kPadValue] : kJunk;
     if (padding == Padding::FirstElement) std::memcpy(&pad, src, std::min<int64_t>(size, bursts.bytes));
@@ -83,19 +99,25 @@ void fill_bursts(const Instruction& instruction, const OperandData& data) {
 
 void nd_to_nz(const Instruction& instruction, const OperandData& data) {
   const Nd2NzShape shape(instruction);
-  const int64_t rest = shape.row_bytes % kBlockBytes;
+  const int64_t whole = shape.row_bytes / kBlockBytes, rest = shape.row_bytes % kBlockBytes;
+  // A row's blocks land in one set of the host's cache, so a band of rows goes together and fills whole lines. Rows
+  // that may overwrite each other go one by one.
+  const int64_t band = shape.rows * shape.dst_row <= shape.dst_block ? 4 : 1;
   for (int64_t matrix = 0; matrix < shape.matrices; ++matrix) {
-    for (int64_t row = 0; row < shape.rows; ++row) {
-      const std::byte* src = data[1] + matrix * shape.src_matrix + row * shape.src_row;
-      std::byte* dst = data[0] + matrix * shape.dst_matrix + row * shape.dst_row;
-      if (row + kRowsAhead < shape.rows) prefetch_row(src + kRowsAhead * shape.src_row, shape.row_bytes);
-      for (const std::byte* end = src + shape.row_bytes - rest; src != end;
-           src += kBlockBytes, dst += shape.dst_block) {
-        std::memcpy(dst, src, kBlockBytes);
+    for (int64_t first = 0; first < shape.rows; first += band) {
+      const int64_t rows = std::min(band, shape.rows - first);
+      const std::byte* src = data[1] + matrix * shape.src_matrix + first * shape.src_row;
+      std::byte* dst = data[0] + matrix * shape.dst_matrix + first * shape.dst_row;
+      for (int64_t ahead = kRowsAhead; ahead < std::min(kRowsAhead + rows, shape.rows - first); ++ahead) {
+        prefetch_row(src + ahead * shape.src_row, shape.row_bytes);
       }
-      if (rest == 0) continue;
-      std::memset(dst, 0, kBlockBytes);
-      std::memcpy(dst, src, rest);
+      for (int64_t block = 0; block < whole; ++block, src += kBlockBytes, dst += shape.dst_block) {
+        for (int64_t i = 0; i < rows; ++i) std::memcpy(dst + i * shape.dst_row, src + i * shape.src_row, kBlockBytes);
+      }
+      for (int64_t i = 0; i < rows && rest != 0; ++i) {
+        std::memset(dst + i * shape.dst_row, 0, kBlockBytes);
+        std::memcpy(dst + i * shape.dst_row, src + i * shape.src_row, rest);
+      }
     }
   }
 }

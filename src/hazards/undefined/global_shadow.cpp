@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cstdlib>
 #include <limits>
-#include <new>
+#include <optional>
 
+#include "device/bitmap.h"
 #include "device/contents.h"
 #include "hazards/undefined/local_shadow.h"
 #include "support/arithmetic.h"
@@ -14,22 +14,10 @@
 namespace jumar::hazards {
 namespace {
 
+using device::Zeroed;
+using device::zeroed;
+
 constexpr GlobalShadow::RecordId kUntraced = 1;
-constexpr uint64_t kAllBits = ~uint64_t{0};
-
-struct Free {
-  void operator()(void* memory) const { std::free(memory); }
-};
-template <typename T>
-using Zeroed = std::unique_ptr<T[], Free>;
-
-/// The host hands out the pages of a large array only as they are touched.
-template <typename T>
-Zeroed<T> zeroed(uint64_t count) {
-  Zeroed<T> array(static_cast<T*>(std::calloc(std::max<uint64_t>(count, 1), sizeof(T))));
-  if (!array) throw std::bad_alloc();
-  return array;
-}
 
 }  // namespace
 
@@ -46,7 +34,7 @@ class GlobalShadow::Plane {
       return tensor.contents != nullptr ? tensor.contents->undefined.empty() : tensor.role == TensorRole::Input;
     };
     if (std::all_of(allocation.tensors.begin(), allocation.tensors.end(), is_input)) return;
-    written_ = zeroed<uint64_t>(ceil_div(allocation.bytes, 64));
+    written_.emplace(allocation.bytes);
     for (const int tensor : allocation.tensors) {
       const uint64_t address = gm.tensor_addresses()[tensor];
       const Contents* contents = gm.tensors()[tensor].contents;
@@ -68,37 +56,17 @@ class GlobalShadow::Plane {
   bool tainted() const { return tainted_.load(std::memory_order_acquire); }
   bool all_defined() const { return !written_ && !tainted(); }
 
-  uint64_t written_word(uint64_t word) const {
-    return written_ ? std::atomic_ref(written_[word]).load(std::memory_order_relaxed) : kAllBits;
-  }
-  bool written(uint64_t begin, uint64_t end) const {
-    return all_words(begin - base_, end - base_,
-                     [&](uint64_t word, uint64_t mask) { return (mask & ~written_word(word)) == 0; });
-  }
+  bool written(uint64_t begin, uint64_t end) const { return !written_ || written_->all(begin - base_, end - base_); }
   void set_written(uint64_t begin, uint64_t end) {
-    if (!written_) return;
-    all_words(begin - base_, end - base_, [words = written_.get()](uint64_t word, uint64_t mask) {
-      const std::atomic_ref bits(words[word]);
-      if (mask == kAllBits) {
-        bits.store(mask, std::memory_order_relaxed);
-      } else if ((mask & ~bits.load(std::memory_order_relaxed)) != 0) {
-        bits.fetch_or(mask, std::memory_order_relaxed);  // Another block may be writing the word's other bytes.
-      }
-      return true;
-    });
+    if (written_) written_->set(begin - base_, end - base_);
   }
 
   /// `visit(begin, end)` for stretches of unwritten bytes, which may adjoin.
   template <typename Visit>
   void for_each_unwritten(uint64_t begin, uint64_t end, Visit visit) const {
-    all_words(begin - base_, end - base_, [&](uint64_t word, uint64_t mask) {
-      for (uint64_t missing = mask & ~written_word(word); missing != 0; missing &= missing + (missing & -missing)) {
-        const int first = std::countr_zero(missing);
-        const uint64_t at = base_ + word * 64 + first;
-        visit(at, at + std::countr_one(missing >> first));
-      }
-      return true;
-    });
+    if (!written_) return;
+    written_->for_each_gap(begin - base_, end - base_,
+                           [&](uint64_t from, uint64_t to) { visit(base_ + from, base_ + to); });
   }
 
   /// `visit(address, records)` for each part of a range that lies in a page with records.
@@ -128,7 +96,7 @@ class GlobalShadow::Plane {
  private:
   uint64_t base_;
   uint64_t page_count_;
-  Zeroed<uint64_t> written_;
+  std::optional<device::Bitmap> written_;
   std::mutex mutex_;
   std::atomic<bool> tainted_ = false;  ///< Whether `pages_` exists.
   Zeroed<RecordId*> pages_;

@@ -12,7 +12,7 @@ namespace {
 /// The words of summaries whose blocks hold some of bytes [begin, end).
 template <typename Visit>
 bool all_summaries(uint64_t begin, uint64_t end, Visit visit) {
-  return all_words(begin / kBlockBytes, ceil_div(end, kBlockBytes), visit);
+  return device::all_words(begin / kBlockBytes, ceil_div(end, kBlockBytes), visit);
 }
 
 uint64_t address_of(uint64_t word, uint64_t blocks) { return (word * 64 + std::countr_zero(blocks)) * kBlockBytes; }
@@ -53,7 +53,7 @@ void LocalShadow::define_runs(const device::Span& span) {
     const uint64_t last = std::max<uint64_t>(round_down(end, kBlockBytes), first);
     define_part(begin, first);
     define_part(last, end);
-    all_words(first / kBlockBytes, last / kBlockBytes, [&](uint64_t word, uint64_t mask) {
+    device::all_words(first / kBlockBytes, last / kBlockBytes, [&](uint64_t word, uint64_t mask) {
       Summary& summary = summaries_[word];
       summary.marked &= summary.clean | ~mask;
       summary.clean |= mask;

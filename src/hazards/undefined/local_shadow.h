@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "device/bitmap.h"
 #include "device/semantics/semantics.h"
 #include "hazards/undefined/marks.h"
 
@@ -33,8 +34,8 @@ class LocalShadow {
   };
 
   bool all_clean(uint64_t begin, uint64_t end) const {
-    return all_words(begin / kBlockBytes, (end + kBlockBytes - 1) / kBlockBytes,
-                     [&](uint64_t word, uint64_t mask) { return (mask & ~summaries_[word].clean) == 0; });
+    return device::all_words(begin / kBlockBytes, (end + kBlockBytes - 1) / kBlockBytes,
+                             [&](uint64_t word, uint64_t mask) { return (mask & ~summaries_[word].clean) == 0; });
   }
   bool runs_defined(const device::Span& span) const;
   void define_runs(const device::Span& span);

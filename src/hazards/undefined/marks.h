@@ -101,17 +101,4 @@ inline Mark first_mark(const Mark* marks, int64_t count) {
   return kDefined;
 }
 
-/// `visit(index, mask)` for the words of a bitmap that hold bits [begin, end), for as long as it returns true.
-template <typename Visit>
-[[gnu::always_inline]] inline bool all_words(uint64_t begin, uint64_t end, Visit visit) {
-  if (begin >= end) return true;
-  constexpr uint64_t kAll = ~uint64_t{0};
-  const uint64_t last = (end - 1) / 64;
-  uint64_t mask = kAll << begin % 64;
-  for (uint64_t word = begin / 64; word < last; ++word, mask = kAll) {
-    if (!visit(word, mask)) return false;
-  }
-  return visit(last, mask & kAll >> (63 - (end - 1) % 64));
-}
-
 }  // namespace jumar::hazards
