@@ -1,7 +1,5 @@
 """Each mistake in a kernel's text is a diagnostic at the user's line, and still the exception that it was."""
 
-import sys
-
 import pytest
 import tilelang.language as T
 from frontend_tools import error_of, kernel_with, marked
@@ -132,7 +130,6 @@ def test_raise_assert_and_a_bad_axis_keep_their_types():
     error_of(kernel_with("T.reduce_max(a, column, dim=-3)"), ValueError)
 
 
-@pytest.mark.skipif(sys.version_info < (3, 11), reason="older bytecode has no columns")
 def test_a_fault_in_a_macro_shows_both_places_to_the_column():
     @T.macro
     def step(x):

@@ -55,10 +55,9 @@ def span(file: str, line: int, column: int, end_line: int | None, end_column: in
 
 
 def _position(code: CodeType, instruction: int, line: int) -> SourceLoc:
-    if sys.version_info >= (3, 11):
-        first, last, column, end_column = next(itertools.islice(code.co_positions(), instruction // 2, None))
-        if first and column is not None:
-            return span(code.co_filename, first, column, last, end_column)
+    first, last, column, end_column = next(itertools.islice(code.co_positions(), instruction // 2, None))
+    if first and column is not None:
+        return span(code.co_filename, first, column, last, end_column)
     return SourceLoc(code.co_filename, line)
 
 

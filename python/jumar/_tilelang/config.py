@@ -25,7 +25,7 @@ class _Suggesting(enum.EnumMeta):
         )
 
 
-class PassConfigKey(str, enum.Enum, metaclass=_Suggesting):
+class PassConfigKey(enum.StrEnum, metaclass=_Suggesting):
     """Keys of `pass_configs`. Those that `configure` does not read change nothing on this compiler."""
 
     TL_ASCEND_AUTO_SYNC = "tl.ascend_auto_sync"
