@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from jumar._progress import working
+
 _DEFAULT_NAME = "DeepSeek-V3.2"
 _FENCED = re.compile(r"^(`{3,})[ \t]*(\w*)[^\n]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
 _THOUGHTS = re.compile(r"\A\s*<think>.*?(</think>|\Z)", re.DOTALL)
@@ -30,7 +32,8 @@ class LanguageModel:
 
     def reply(self, messages: list[dict[str, str]]) -> str:
         for _ in range(1 + self.retries):
-            text, is_cut = self._complete(messages)
+            with working(f"asking {self.name}"):
+                text, is_cut = self._complete(messages)
             if text and not is_cut:
                 return text
             if is_cut and messages[-1]["content"] != _CUT_SHORT:

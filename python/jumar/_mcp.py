@@ -13,19 +13,22 @@ from typing import Any, Literal
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 
+import jumar
+
 _MOST_OUTPUT = 8000  # characters, from the end
 _MOST_LAUNCHES = 50
 _USAGE = 2
 
 server = MCPServer(
     "jumar",
+    version=jumar.__version__,
     instructions="Runs, checks and tunes Ascend kernels on a virtual NPU. Give absolute paths. Times are estimates.",
 )
 
 
 async def _jumar(*words: str) -> tuple[int, str, str]:
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", "jumar._cli", *words),
+        *(sys.executable, "-P", "-m", "jumar", *words),
         stdin=asyncio.subprocess.DEVNULL,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.PIPE,
@@ -41,8 +44,8 @@ async def _jumar(*words: str) -> tuple[int, str, str]:
 
 
 def _options(**given: str | int | bool | None) -> list[str]:
-    named = {f"--{name.replace('_', '-')}": value for name, value in given.items() if value not in (None, False)}
-    return [name if value is True else f"{name}={value}" for name, value in named.items()]
+    named = {f"--{name.replace('_', '-')}": value for name, value in given.items() if value is not None}
+    return [name if value is True else f"{name}={value}" for name, value in named.items() if value is not False]
 
 
 async def _result(command: list[str], *operands: str, **options: str | int | bool | None) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from jumar._runtime.options import HELP, Hazards, Via
 from jumar._runtime.report import begin_report, merge_report, report_of, write_report
 from jumar._runtime.session import Session, current_session
 
-_FOR_WORKERS = "JUMAR_XDIST_OPTIONS"
+_FOR_WORKERS = "_JUMAR_XDIST_OPTIONS"
 _FORMS: dict[str, dict[str, Any]] = {
     "soc": {"metavar": "CHIP"},
     "hazards": {"choices": get_args(Hazards)},
@@ -30,7 +30,7 @@ _FORMS: dict[str, dict[str, Any]] = {
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("jumar", "running Ascend kernels without a card")
-    group.addoption("--jumar", action="store_true", help="Run TileLang kernels on Jumar's virtual NPU.")
+    group.addoption("--jumar", action="store_true", help="Run the tests' kernels on Jumar's virtual NPU.")
     group.addoption("--jumar-golden", metavar="DIR", help="Replay the golden cases of this `kernels` folder.")
     group.addoption("--jumar-remote", metavar="URL", help="Where golden files that are not local come from.")
     for name, form in _FORMS.items():

@@ -1,7 +1,6 @@
 """The autotuner, and the templates that feed it."""
 
 import math
-import sys
 import threading
 import time
 
@@ -50,14 +49,6 @@ def test_a_racy_candidate_is_dropped_though_it_is_the_fastest(capsys):
     either._make = lambda tile, racy: (racy_scale if racy else scale)(LENGTH, tile)
     assert tilelang.autotune([{"racy": True}, {"racy": False}])(either)(1024).config == {"racy": False}
     assert "error[race]" in capsys.readouterr().err
-
-
-def test_a_terminal_is_shown_progress(monkeypatch, capsys):
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setenv("TERM", "xterm")
-    tilelang.autotune([{"tile": 8}, {"tile": 16}])(scale)(128)
-    shown = capsys.readouterr().err
-    assert "tuning scale_program" in shown and "2/2" in shown
 
 
 def test_a_pool_runs_jobs_side_by_side_and_abandons_them_when_closed():

@@ -27,9 +27,9 @@ def command(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [sys.path[0], *sys.path])
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
-    def run(words, body=""):
+    def run(words, body="", stdin=None):
         (tmp_path / "script.py").write_text(PRELUDE + body)
-        return CliRunner().invoke(app, words.split(), catch_exceptions=False)
+        return CliRunner().invoke(app, words.split(), input=stdin, catch_exceptions=False)
 
     return run
 
@@ -97,6 +97,11 @@ def test_the_report(command):
     assert {Path(at["file"]).name for it in diagnostics for at in it["locations"]} == {"host_kernels.py"}
 
 
+def test_a_script_on_standard_input_has_its_lines_quoted(command):
+    result = command("run -", stdin=(HERE.parents[1] / "examples/missing_flag.py").read_text())
+    assert (result.exit_code, "--> <stdin>:" in result.stderr, "T.tile.exp(y, x)" in result.stderr) == (3, True, True)
+
+
 def test_a_traceback_has_the_users_frames_only(command):
     result = command("run script.py", "@tilelang.jit\ndef build():\n    return 1 / 0\nbuild()")
     assert [line.split()[-1] for line in result.stderr.splitlines() if "File" in line] == ["<module>", "build"]
@@ -129,11 +134,11 @@ def test_help_and_an_idle_plugin_leave_torch_alone(tmp_path):
         jumar._cli.app(["--help"], standalone_mode=False)
         jumar._cli.app(["--version"], standalone_mode=False)
         pytest.main(["-q"])
-        print("torch" in sys.modules, "jumar._pytest" in sys.modules)
+        print("torch" in sys.modules, "jumar._cli.script" in sys.modules, "jumar._pytest" in sys.modules)
     """
     printed = python(tmp_path, "-c", textwrap.dedent(code)).stdout
     assert f"jumar {jumar.__version__}" in printed
-    assert printed.endswith("False True\n")
+    assert printed.endswith("False False True\n")
 
 
 def test_a_suite_runs_under_pytest_with_workers(tmp_path):

@@ -25,11 +25,16 @@ _IN_USE_SECONDS = 600  # another process may be about to load an entry that it h
 _ABANDONED_SECONDS = 24 * 3600
 
 
-def folder() -> Path:
-    """In JUMAR_CACHE_DIR, else the user's cache folder; one for this process alone if that cannot be written."""
+def wanted_folder() -> Path:
+    """In JUMAR_CACHE_DIR, else the user's cache folder."""
     named = os.environ.get("JUMAR_CACHE_DIR")
     root = named or os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "jumar")
-    path = Path(root, _FORMAT).absolute()
+    return Path(root, _FORMAT).absolute()
+
+
+def folder() -> Path:
+    """The wanted one, or one for this process alone if that cannot be written."""
+    path = wanted_folder()
     with contextlib.suppress(OSError):
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         if os.access(path, os.W_OK | os.X_OK):

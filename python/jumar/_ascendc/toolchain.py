@@ -12,6 +12,7 @@ from jumar._ascendc import cache, complaints
 from jumar._ascendc.compiler import Compiler, compile_flags, fail, link_flags
 from jumar._ascendc.sources import INCLUDE, INSTALLED, Sources, digest_of_ours, is_ours
 from jumar._ascendc.unit import Side, Unit
+from jumar._progress import working
 
 __all__ = ["INSTALLED", "WORKER", "Side", "Unit", "build", "kernels_in", "read"]
 
@@ -42,7 +43,7 @@ def build(*units: Unit) -> list[Path]:
         missing = list({job.entry.path: job for job in jobs if not job.entry.is_sound()}.values())
         width = len(os.sched_getaffinity(0))
         for first in range(0, len(missing), width):
-            with contextlib.ExitStack() as running:
+            with working("building Ascend C"), contextlib.ExitStack() as running:
                 for job in missing[first : first + width]:
                     running.enter_context(job.compiling())
         if missing:

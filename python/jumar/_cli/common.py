@@ -1,40 +1,17 @@
-"""What the commands share: their options, and how one is conducted."""
+"""What the commands share: how one is conducted, and refused."""
 
 import contextlib
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
 import typer
 
 from jumar._cli import script
 from jumar._input.errors import InputError
-from jumar._runtime.options import HELP, Hazards, Options, Via
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import Session, using
-
-# Options end at the script's name: everything after it is the script's.
-PASS_THROUGH = {"allow_interspersed_args": False}
-
-File = Annotated[
-    str, typer.Argument(metavar="FILE", help="A Python script, or an Ascend C program.", show_default=False)
-]
-Arguments = Annotated[list[str] | None, typer.Argument(metavar="ARGS", help="Passed to the script.")]
-Module = Annotated[bool, typer.Option("-m", help="FILE is a module, as in `python -m pytest`.")]
-Soc = Annotated[str, typer.Option(metavar="CHIP", help=HELP["soc"])]
-HazardsOption = Annotated[Hazards, typer.Option(help=HELP["hazards"])]
-Strict = Annotated[bool, typer.Option("--strict", help=HELP["strict"])]
-ViaOption = Annotated[Via, typer.Option(help=HELP["via"])]
-Threads = Annotated[int, typer.Option(metavar="N", help=HELP["threads"])]
-MaxSteps = Annotated[int | None, typer.Option(metavar="N", help=HELP["max_steps"])]
-TimingOnly = Annotated[bool, typer.Option("--timing-only", help=HELP["timing_only"])]
-Report = Annotated[Path | None, typer.Option(metavar="FILE", help=HELP["report"])]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else on standard output.")]
-Ray = Annotated[str | None, typer.Option(metavar="ADDRESS", help=HELP["ray"])]
-Defines = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="A macro for Ascend C.")]
-Includes = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="A folder of headers for Ascend C.")]
-Sources = Annotated[list[Path] | None, typer.Option("--source", metavar="FILE", help="Another file of the program.")]
 
 
 def refuse(message: str) -> NoReturn:
@@ -54,13 +31,6 @@ def refusing(work: Callable[[], None], as_json: dict[str, Any] | None) -> Callab
             raise script.UsageError(str(error)) from None
 
     return guarded
-
-
-def options_of(*values: Any) -> Options:
-    try:
-        return Options(*values)
-    except ValueError as error:
-        refuse(str(error))
 
 
 @contextlib.contextmanager

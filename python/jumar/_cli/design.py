@@ -15,6 +15,7 @@ from jumar._design.errors import UnsupportedError
 from jumar._design.task import WRAPPER, Task
 from jumar._input.errors import InputError
 from jumar._llm import LanguageModel, LanguageModelError
+from jumar._progress import working
 from jumar._runtime.diagnostics import to_json
 from jumar._verify.outcome import Outcome, WatchingSession, tally
 
@@ -78,7 +79,8 @@ class Designing:
 
     def _write(self, task: Task) -> None:
         try:
-            planned = task.plan()
+            with working("planning the kernel"):
+                planned = task.plan()
             files, author = planned.files, "planner"
             self._say(f"- kernels: {planned.kernels}; stages in one launch: at most {planned.most_stages}")
         except UnsupportedError as refusal:

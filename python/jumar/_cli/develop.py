@@ -3,22 +3,25 @@
 import json
 import re
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
-
-import typer
+from typing import Any, NoReturn
 
 from jumar._cli import script
-from jumar._cli.common import Json, MaxSteps, Report, Soc, Strict, Threads, conduct, options_of, refuse, refusing
-from jumar._cli.output import stdout_kept_clear, working
+from jumar._cli.common import conduct, refuse, refusing
+from jumar._cli.output import stdout_kept_clear
+from jumar._develop import Mode
 from jumar._develop.outcome import run_tests
-from jumar._develop.stage_result import FORMAT, Mode, StageResult
+from jumar._develop.review import warnings_of_passed
+from jumar._develop.stage_result import FORMAT, StageResult
 from jumar._input.errors import InputError
+from jumar._progress import working
 from jumar._runtime.activation import install
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session
 
-REFUSAL = {"format": FORMAT, "verdict": None}
+_REFUSAL = {"format": FORMAT, "verdict": None}
 
 
 def _conclude(session: Session, result: StageResult, as_json: bool, **more: Any) -> NoReturn:
@@ -28,56 +31,55 @@ def _conclude(session: Session, result: StageResult, as_json: bool, **more: Any)
     sys.exit(result.outcome.verdict.value)
 
 
-def verify_file(session: Session, file: Path, level: str, as_json: bool) -> NoReturn:
-    if session.options.hazards == "off":
-        raise InputError("a pass means that there was no hazard, so `--hazards` cannot be `off`")
-    if not re.fullmatch("l[012]|boundary|all", level, re.IGNORECASE):
-        raise InputError(f"`--level` is L0 or all, or also L1, L2 or boundary if the file takes those; not {level}")
-    with working(f"testing {file}"):
-        outcome = run_tests(file, level, session.options)
-    _conclude(session, StageResult(file, outcome, "verify"), as_json)
+def _conduct(work: Callable[[Session], None], options: Options, report: Path | None, as_json: bool) -> NoReturn:
+    session = Session(options)
+    conduct(session, report, refusing(lambda: work(session), _REFUSAL if as_json else None))
 
 
-def develop(
-    design: Annotated[Path, typer.Option(metavar="FILE", help="DESIGN.md; `{op}.py` is written beside it.")],
-    review: Annotated[Path, typer.Option(metavar="FILE", help="REVIEW.md, which must be a pass.")],
-    project: Annotated[str | None, typer.Option(metavar="NAME", help="By default, from the folders.")] = None,
-    mode: Annotated[Mode, typer.Option()] = "first_impl",
-    attempt: Annotated[int, typer.Option(metavar="N", min=1, help="This attempt's number; it names the backup.")] = 1,
-    last_failure: Annotated[str, typer.Option(metavar="TEXT", help="For a language model, if there is one.")] = "",
-    design_revision: Annotated[int, typer.Option(metavar="N", min=0, help="When it rises, work starts anew.")] = 0,
-    max_attempts: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Go on repairing until a pass, or so many.")
-    ] = 1,
-    as_json: Json = False,
-    soc: Soc = Options.soc,
-    strict: Strict = False,
-    threads: Threads = Options.threads,
-    max_steps: MaxSteps = None,
-    report: Report = None,
-) -> None:
-    """Write an operator from its design, test it, and give the verdict."""
-    session = Session(options_of(soc, "error", strict, "ir", threads, max_steps))
-    if project is not None and not re.fullmatch(r"[a-z_][a-z0-9_]*", project):
-        refuse(f"the project's name must be snake_case, such as my_ops, not {project!r}")
+def verify_file(file: Path, level: str, options: Options, report: Path | None, as_json: bool) -> NoReturn:
+    def work(session: Session) -> NoReturn:
+        if options.hazards == "off":
+            raise InputError("a pass means that there was no hazard, so `--hazards` cannot be `off`")
+        if not re.fullmatch("l[012]|boundary|all", level, re.IGNORECASE):
+            raise InputError(f"`--level` is L0 or all, or also L1, L2 or boundary if the file takes those; not {level}")
+        with working(f"testing {file}"):
+            outcome = run_tests(file, level, options)
+        _conclude(session, StageResult(file, outcome, "verify"), as_json)
 
-    def work() -> NoReturn:
-        from jumar._develop.review import warnings_of_passed
+    _conduct(work, options, report, as_json)
 
-        warnings = [f"the review warns: {title}" for title in warnings_of_passed(review)]
+
+@dataclass
+class Developing:
+    design: Path
+    review: Path
+    project: str | None
+    mode: Mode
+    attempt: int
+    last_failure: str
+    revision: int
+    max_attempts: int
+    as_json: bool
+
+    def conduct(self, options: Options, report: Path | None) -> NoReturn:
+        if self.project is not None and not re.fullmatch(r"[a-z_][a-z0-9_]*", self.project):
+            refuse(f"the project's name must be snake_case, such as my_ops, not {self.project!r}")
+        _conduct(self._work, options, report, self.as_json)
+
+    def _work(self, session: Session) -> NoReturn:
+        warnings = [f"the review warns: {title}" for title in warnings_of_passed(self.review)]
         install()  # before PyTorch is imported
         from jumar._develop.attempt import Attempt, Attempts
         from jumar._develop.design import Design
 
-        attempts = Attempts(Attempt(Design(design), session.options, mode, attempt, design_revision, last_failure))
+        first = Attempt(Design(self.design), session.options, self.mode, self.attempt, self.revision, self.last_failure)
+        attempts = Attempts(first)
         try:
             with stdout_kept_clear():
-                outcome = attempts.run(max_attempts, working)
+                outcome = attempts.run(self.max_attempts)
         except OSError as error:
-            raise script.UsageError(f"cannot write beside {design}: {error.strerror}") from None
-        last = attempts.current
+            raise script.UsageError(f"cannot write beside {self.design}: {error.strerror}") from None
+        last, consulted = attempts.current, [self.design, self.review]
         remarks = [*last.remarks, *warnings, *filter(None, [attempts.blockage])]
-        result = StageResult(last.path, outcome, last.mode, project, last.action, [design, review], remarks)
-        _conclude(session, result, as_json, attempts=attempts.history)
-
-    conduct(session, report, refusing(work, REFUSAL if as_json else None))
+        result = StageResult(last.path, outcome, last.mode, self.project, last.action, consulted, remarks)
+        _conclude(session, result, self.as_json, attempts=attempts.history)

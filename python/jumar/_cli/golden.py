@@ -1,34 +1,19 @@
 """`jumar golden`: record, test and push the cases of Triton kernels."""
 
 import dataclasses
+import functools
 import importlib
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from jumar._cli import script
-from jumar._cli.common import (
-    PASS_THROUGH,
-    Arguments,
-    HazardsOption,
-    Json,
-    MaxSteps,
-    Ray,
-    Report,
-    Soc,
-    Strict,
-    Threads,
-    ViaOption,
-    conduct,
-    options_of,
-    refusing,
-)
+from jumar._cli.common import conduct, refusing
 from jumar._cli.output import stdout_kept_clear
 from jumar._golden.kernels import KernelFile, find_kernels
 from jumar._input.errors import InputError
+from jumar._progress import counting
 from jumar._runtime.activation import install
 from jumar._runtime.diagnostics import to_json
 from jumar._runtime.options import Options
@@ -40,14 +25,6 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 _REFUSAL = {"format": FORMAT, "passed": False}
-
-app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Replay recorded cases against Triton kernels.")
-
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The `kernels` folder.", show_default=False)]
-Kernels = Annotated[list[str] | None, typer.Option("--kernel", metavar="NAME", help="Only this kernel; repeatable.")]
-RemoteOption = Annotated[
-    str | None, typer.Option(metavar="URL", help="http(s)://, s3:// or a folder; by default, JUMAR_GOLDEN_REMOTE.")
-]
 
 
 def _json_of(result: "KernelResult") -> dict[str, Any]:
@@ -69,7 +46,7 @@ def _replay(session: Session, folder: Path, names: list[str], address: str | Non
         raise InputError(f"{folder} has no `.pt` file to push: record one first")
     entries: list[dict[str, Any]] = []
     results = replay_all(kernels, None if pushes else remote, session)
-    for kernel in kernels:
+    for kernel in counting("replaying kernels", kernels):
         with stdout_kept_clear(as_json):
             result = next(results)
         pushed = None
@@ -103,48 +80,19 @@ def _has_local_file(kernel: KernelFile) -> bool:
     return (kernel.root / f"{kernel.name}.pt").exists() or (kernel.root / kernel.key).exists()
 
 
-@app.command()
-def test(
-    folder: Folder,
-    kernel: Kernels = None,
-    remote: RemoteOption = None,
-    as_json: Json = False,
-    soc: Soc = Options.soc,
-    hazards: HazardsOption = Options.hazards,
-    strict: Strict = False,
-    via: ViaOption = Options.via,
-    threads: Threads = Options.threads,
-    max_steps: MaxSteps = None,
-    ray: Ray = None,
-    report: Report = None,
-) -> None:
-    """Run each kernel on its cases, from a local file or else from the remote."""
-    session = Session(options_of(soc, hazards, strict, via, threads, max_steps, False, ray))
-    conduct(
-        session,
-        report,
-        refusing(lambda: _replay(session, folder, kernel or [], remote, False, as_json), _REFUSAL if as_json else None),
-    )
-
-
-@app.command()
-def push(
-    folder: Folder,
-    kernel: Kernels = None,
-    remote: RemoteOption = None,
-    as_json: Json = False,
-    soc: Soc = Options.soc,
-    threads: Threads = Options.threads,
-    max_steps: MaxSteps = None,
-    report: Report = None,
-) -> None:
-    """Publish each local file whose cases all pass, with no hazard."""
-    session = Session(options_of(soc, "error", False, "ir", threads, max_steps))
-    conduct(
-        session,
-        report,
-        refusing(lambda: _replay(session, folder, kernel or [], remote, True, as_json), _REFUSAL if as_json else None),
-    )
+def replay(
+    folder: Path,
+    names: list[str],
+    remote: str | None,
+    options: Options,
+    report: Path | None,
+    as_json: bool,
+    *,
+    pushes: bool,
+) -> NoReturn:
+    session = Session(options)
+    work = functools.partial(_replay, session, folder, names, remote, pushes, as_json)
+    conduct(session, report, refusing(work, _REFUSAL if as_json else None))
 
 
 def _record(folder: Path, names: list[str], file: str, args: list[str], as_json: bool) -> None:
@@ -183,17 +131,6 @@ def _record(folder: Path, names: list[str], file: str, args: list[str], as_json:
         print(f"- {written_file.path}: {len(written_file.cases)} case{'s' * (len(written_file.cases) != 1)}")
 
 
-@app.command(context_settings=PASS_THROUGH)
-def record(
-    folder: Folder,
-    file: Annotated[str, typer.Argument(metavar="FILE", help="A script that launches the reference kernels.")],
-    args: Arguments = None,
-    kernel: Kernels = None,
-    as_json: Json = False,
-) -> None:
-    """Run a script with the real Triton, and record its launches of DIR's kernels."""
-    conduct(
-        Session(),
-        None,
-        refusing(lambda: _record(folder, kernel or [], file, args or [], as_json), _REFUSAL if as_json else None),
-    )
+def record(folder: Path, names: list[str], file: str, args: list[str], as_json: bool) -> NoReturn:
+    work = functools.partial(_record, folder, names, file, args, as_json)
+    conduct(Session(), None, refusing(work, _REFUSAL if as_json else None))

@@ -5,37 +5,18 @@ import json
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from jumar._cli.common import Json, MaxSteps, Ray, Soc, Strict, Threads, options_of, refuse
-from jumar._cli.output import working
+from jumar._cli.common import refuse
 from jumar._input.errors import InputError
+from jumar._optimize.loop import Job, Optimisation
+from jumar._optimize.record import FORMAT
 from jumar._runtime.options import Options
+from jumar._workers import open_pool
 
 
 def optimize(
-    operator: Annotated[str, typer.Argument(metavar="CATEGORY/OP", help="Such as math/abs.", show_default=False)],
-    base: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Holds the categories; or TILING_RESOURCE_BASE.")
-    ] = None,
-    cases: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A case file. By default, cases come from the OpDef.")
-    ] = None,
-    as_json: Json = False,
-    soc: Soc = Options.soc,
-    strict: Strict = False,
-    threads: Threads = Options.threads,
-    max_steps: MaxSteps = None,
-    ray: Ray = None,
+    operator: str, base: Path | None, cases: Path | None, options: Options, ray: str | None, as_json: bool
 ) -> None:
-    """Make an Ascend C operator faster, and keep only what is proven right."""
-    options = options_of(soc, "warn", strict, "ir", threads, max_steps)
-    from jumar._optimize.loop import Job, Optimisation
-    from jumar._optimize.record import FORMAT
-    from jumar._workers import open_pool
-
     def tell(line: str) -> None:
         print(line, file=sys.stderr if as_json else sys.stdout, flush=True)
 
@@ -45,7 +26,7 @@ def optimize(
             optimisation = Optimisation(job, tell)
         for warning in caught:
             print(f"warning: {warning.message}", file=sys.stderr)
-        with open_pool(ray) as pool, working(f"optimising {operator}"):
+        with open_pool(ray) as pool:
             report = optimisation.run(pool)
     except InputError as error:
         if as_json:

@@ -1,4 +1,4 @@
-"""What a command shows while it works: progress on a terminal, and nothing that would spoil its JSON."""
+"""Keeps standard output for a command's JSON."""
 
 import contextlib
 import os
@@ -22,13 +22,3 @@ def stdout_kept_clear(wanted: bool = True) -> Iterator[None]:
         sys.stdout.flush()
         os.dup2(kept, 1)
         os.close(kept)
-
-
-def working(what: str) -> contextlib.AbstractContextManager[object]:
-    """A spinner on a terminal, and nothing in a pipe."""
-    if not sys.stderr.isatty():
-        return contextlib.nullcontext()
-    from rich.console import Console
-    from rich.text import Text
-
-    return Console(stderr=True).status(Text(what))

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from jumar._cli import script
@@ -39,9 +40,7 @@ def _write(session: ProfilingSession, folder: Path, shown: Path, title: str, as_
     print(f"jumar: wrote {', '.join(files)} to {shown}", file=sys.stderr)
 
 
-def profile(
-    session: ProfilingSession, target: str, args: list[str], is_module: bool, output: Path, as_json: bool
-) -> None:
+def profile(session: ProfilingSession, target: str, run: Callable[[], None], output: Path, as_json: bool) -> None:
     folder = output.absolute()  # the script may change directory
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -49,7 +48,7 @@ def profile(
         raise _unwritable(output, error) from None
     try:
         with stdout_kept_clear(as_json), session.recording_errors():
-            script.run(target, args, is_module=is_module)
+            run()
     finally:
         if session.launches or session.diagnostics:
             _write(session, folder, output, Path(target).name, as_json)

@@ -1,7 +1,6 @@
 """Runs the user's program as Python would, and turns the way it ends into an exit status."""
 
 import builtins
-import contextlib
 import importlib.util
 import os
 import runpy
@@ -16,12 +15,14 @@ from jumar import _core
 from jumar._ascendc.program import SUFFIXES
 from jumar._ascendc.unit import Unit
 from jumar._cli import program
+from jumar._frontend.lines import keep_text
 from jumar._runtime.activation import install
-from jumar._runtime.diagnostics import is_internal
+from jumar._runtime.diagnostics import is_users_frame
 from jumar._runtime.session import Session, current_session
 
 FAILED, USAGE, DIAGNOSED = 1, 2, 3
 _SIGNALLED = 128
+_STANDARD_INPUT = "-"
 
 
 class UsageError(BaseException):
@@ -30,7 +31,7 @@ class UsageError(BaseException):
 
 def read(file: str) -> bytes:
     try:
-        return Path(file).read_bytes()
+        return sys.stdin.buffer.read() if file == _STANDARD_INPUT else Path(file).read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}") from None
 
@@ -39,8 +40,10 @@ def run_file(file: str, args: list[str], *, on_npu: bool = True) -> None:
     source = read(file)
     if file.endswith(".jir"):
         raise UsageError(f"{file} is a kernel without a script to call it: give it to `jumar compile`")
-    path = os.path.abspath(file)
+    path = "<stdin>" if file == _STANDARD_INPUT else os.path.abspath(file)
     code = compile(source, path, "exec", dont_inherit=True)
+    if file == _STANDARD_INPUT:
+        keep_text(path, importlib.util.decode_source(source))
     if on_npu:
         install()
     main = types.ModuleType("__main__")
@@ -83,14 +86,9 @@ def run(target: str, args: list[str], *, is_module: bool, build: program.BuildOp
         (_run_module if is_module else run_file)(target, args)
 
 
-def _is_the_users(frame: traceback.FrameSummary) -> bool:
-    machinery = frame.filename.startswith("<frozen ") or frame.filename in (runpy.__file__, contextlib.__file__)
-    return not machinery and not is_internal(frame.filename)
-
-
 def _keep_users_frames(shown: traceback.TracebackException | None) -> None:
     if shown is not None:
-        shown.stack[:] = filter(_is_the_users, shown.stack)
+        shown.stack[:] = filter(is_users_frame, shown.stack)
         for linked in (shown.__cause__, shown.__context__, *(getattr(shown, "exceptions", None) or ())):
             _keep_users_frames(linked)
 

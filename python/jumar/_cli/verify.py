@@ -12,6 +12,7 @@ from jumar._cli.output import stdout_kept_clear
 from jumar._cli.script import UsageError
 from jumar._input.errors import InputError
 from jumar._operator.operator import Operator
+from jumar._progress import counting
 from jumar._runtime.diagnostics import headline, to_json
 from jumar._verify.cases import read_cases
 from jumar._verify.compare import Tolerance
@@ -62,7 +63,7 @@ class Verification:
             model = ModelFile(self.model)
             cases = cases or model.cases()
             operator = Operator(self.folder)
-        for case in cases:
+        for case in counting("checking cases", cases):
             with stdout_kept_clear(self.as_json):
                 outcome = check(operator, model, case, self.tolerance, self.session)
             yield outcome

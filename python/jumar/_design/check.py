@@ -16,6 +16,7 @@ from jumar._design.task import WRAPPER, Task
 from jumar._design.wrapper import Report, check_wrapper
 from jumar._input.errors import InputError
 from jumar._input.text import read_text
+from jumar._progress import counting
 from jumar._verify.cases import Case, describe_all
 from jumar._verify.compare import Comparison, Tolerance, compare, flatten
 from jumar._verify.model import ModelFile
@@ -59,7 +60,7 @@ def outcomes(task: Task, folder: Path, session: WatchingSession) -> Iterator[Out
     """Of the design in `folder`. `session` must be the current one."""
     with _importing_from(folder):
         new = ModelFile(folder / WRAPPER, "ModelNew")
-        for case in task.cases():
+        for case in counting("checking cases", task.cases()):
             yield _outcome(task.model, new, case, session)
 
 

@@ -2,12 +2,13 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from jumar import _core
+from jumar._develop import Mode
 from jumar._develop import source as code
 from jumar._develop.design import Design
 from jumar._develop.errors import DesignError
@@ -15,12 +16,12 @@ from jumar._develop.operator_file import kernel_span, operator_file, revision_of
 from jumar._develop.outcome import Outcome, run_tests
 from jumar._develop.pseudocode import Kernel
 from jumar._develop.repairs import repairs_of
-from jumar._develop.stage_result import Mode
 from jumar._develop.writers import NoKernelError, RefusedError, Writer
 from jumar._files import keep_copy, write_text
 from jumar._input.errors import InputError
 from jumar._input.text import read_text
 from jumar._llm import LanguageModel, LanguageModelError
+from jumar._progress import working
 from jumar._runtime.diagnostics import render
 from jumar._runtime.options import Options
 from jumar._verify.verdict import Verdict
@@ -194,10 +195,10 @@ class Attempts:
     history: list[dict[str, Any]] = field(default_factory=list)
     blockage: str = ""  # if several were allowed, and more would be needed
 
-    def run(self, most: int, showing: Callable[[str], contextlib.AbstractContextManager[object]]) -> Outcome:
+    def run(self, most: int) -> Outcome:
         while True:
             current = self.current
-            with showing(f"attempt {current.number}: {current.mode}"):
+            with working(f"attempt {current.number}: {current.mode}"):
                 outcome = current.run()
             self.history.append({"attempt": current.number, "mode": current.mode, "verdict": outcome.verdict.name})
             if outcome.verdict not in _NEXT_MODE:

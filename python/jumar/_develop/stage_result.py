@@ -3,13 +3,11 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from jumar._develop.outcome import BLOCKING, LEVELS, Outcome
 from jumar._runtime.diagnostics import to_json
 from jumar._verify.verdict import Verdict
-
-Mode = Literal["first_impl", "retry_impl", "precision_fix"]
 
 FORMAT = 1
 _MOST_FAULTS = 6

@@ -6,8 +6,8 @@ import ast
 import contextlib
 import functools
 import inspect
-import linecache
 import sys
+import unicodedata
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -15,6 +15,7 @@ from jumar._core import SourceLoc
 
 from .errors import fail_at_caller, locate, span, unsupported
 from .expressions import compiled
+from .lines import lines_of, nested_in
 
 
 class Source:
@@ -43,11 +44,14 @@ class Source:
 
 @functools.lru_cache(maxsize=256)
 def _source_of(code: CodeType, file: str, lines: tuple[str, ...]) -> Source:
-    return Source(file, code.co_firstlineno, "".join(inspect.getblock(list(lines))))
+    text = "".join(inspect.getblock(list(lines)))
+    if code.co_name not in unicodedata.normalize("NFKC", text) and code.co_name != "<lambda>":
+        unsupported(f"{file} has changed since `{code.co_name}` was imported", "reload its module, or start again")
+    return Source(file, code.co_firstlineno, text)
 
 
 def _encloses(outer: CodeType, inner: CodeType) -> bool:
-    return any(part is inner or _encloses(part, inner) for part in outer.co_consts if isinstance(part, CodeType))
+    return any(part is inner for part in nested_in(outer))
 
 
 def closure_of(function: FunctionType) -> dict[str, Any]:
@@ -67,7 +71,7 @@ class Definition:
             fail_at_caller("unsupported-python", message, "put the decorator directly above a `def`", TypeError)
         self.function = function
         code = function.__code__
-        self._lines = linecache.getlines(code.co_filename, function.__globals__)
+        self._lines = lines_of(function)
         self._captured = function.__globals__ | closure_of(function)
         # Names that only annotations use are in no closure.
         self.around: dict[str, Any] = {}
@@ -85,8 +89,10 @@ class Definition:
             lines = tuple(self._lines[code.co_firstlineno - 1 :])
             if not lines:
                 unsupported(
-                    f"the source of `{code.co_name}` cannot be read from {code.co_filename}",
-                    "define kernels in a file or a notebook cell, not in `exec`, `python -c` or standard input",
+                    f"a kernel is compiled from its text, and that of `{code.co_name}` cannot be read from "
+                    f"{code.co_filename}",
+                    "define it in a file or a notebook cell, or pipe the script to `jumar run -`: Python keeps no text "
+                    "of what `exec`, its standard input or its prompt was given",
                 )
             return _source_of(code, code.co_filename, lines)
         except Exception as error:

@@ -55,9 +55,9 @@ class Recorder:
         raise TypeError("a golden case needs the kernel's grid: call it as `wrapped[grid](...)`")
 
     def __getitem__(self, grid: Any) -> Callable[..., Any]:
-        return functools.partial(self.launch, getattr(self._reference, "__getitem__", None), grid)
+        return functools.partial(self._launch, getattr(self._reference, "__getitem__", None), grid)
 
-    def launch(self, launcher: Callable[[Any], Any] | None, grid: Any, /, *args: Any, **keywords: Any) -> Any:
+    def _launch(self, launcher: Callable[[Any], Any] | None, grid: Any, /, *args: Any, **keywords: Any) -> Any:
         """`launcher` takes a grid, as a kernel's subscript does. A plain function has none."""
         signature = inspect.signature(function_of(self._reference))
         # The other keywords are options of the launch, such as `num_warps`.
@@ -94,7 +94,7 @@ def recording_launches(interface: Any, file_for: Callable[[str], CaseFile | None
     def recorded(kernel: Any, grid: Any) -> Any:
         launcher = functools.partial(original, kernel)
         file = file_for(function_of(kernel).__name__)
-        return functools.partial(Recorder(kernel, file).launch, launcher, grid) if file else launcher(grid)
+        return functools.partial(Recorder(kernel, file)._launch, launcher, grid) if file else launcher(grid)
 
     interface.__getitem__ = recorded
     try:

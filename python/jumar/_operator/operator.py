@@ -15,6 +15,7 @@ from jumar._operator.host import Host, Tiling
 from jumar._operator.kernel import Kernel
 from jumar._operator.memory import Memory
 from jumar._operator.project import Project
+from jumar._progress import working
 from jumar._runtime.diagnostics import reworded
 from jumar._runtime.session import Session, current_session, milliseconds_since
 
@@ -80,7 +81,8 @@ class Operator:
 
         started = time.perf_counter()
         arguments = memory.arguments(tiling, for_matmul=kernel.registers_matmul and built.vectors > 0)
-        result = compiled.launch(workers(), tiling.blocks, arguments, session.launch_options)
+        with working(f"running {kernel.declaration.name}"):
+            result = compiled.launch(workers(), tiling.blocks, arguments, session.launch_options)
         wall_ms = milliseconds_since(started)
         result.diagnostics = [_with_workspace_note(found, tiling) for found in result.diagnostics]
         session.launched(kernel.declaration.name, tiling.blocks, result, compile_ms=built.milliseconds, wall_ms=wall_ms)

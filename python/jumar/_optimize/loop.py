@@ -18,6 +18,7 @@ from jumar._optimize.knowledge import KnowledgeBase
 from jumar._optimize.record import NO_FASTER, Attempt, Iteration, Report, RunFolder
 from jumar._optimize.remote import Service, ServiceError
 from jumar._optimize.rewrites import Candidate
+from jumar._progress import Work, working
 from jumar._runtime.options import Options
 from jumar._workers import Pool, Result, Task
 
@@ -74,9 +75,11 @@ class Optimisation:
     def run(self, pool: Pool) -> Report:
         self._pool = pool
         try:
-            self._begin()
+            with working(f"scoring {self._job.operator}"):
+                self._begin()
             try:
-                self._report.ended = self._iterate()
+                with working(f"optimising {self._job.operator}", self._most_iterations) as work:
+                    self._report.ended = self._iterate(work)
             except LanguageModelError as error:
                 self._report.ended, self._report.error = "failed", str(error)
             finally:
@@ -109,7 +112,7 @@ class Optimisation:
         if faults := sorted({it.split()[1] for case in cases for it in case["hazards"] if it.startswith("error")}):
             self._say(f"the original has errors of its own, which `jumar verify` shows: {', '.join(faults)}")
 
-    def _iterate(self) -> str:
+    def _iterate(self, work: Work) -> str:
         """Says how it ended."""
         settled: set[str] = set()
         failures: dict[str, int] = {}
@@ -126,6 +129,7 @@ class Optimisation:
                 settled.add(found["cause"])
             failures[found["cause"]] = failures.get(found["cause"], 0) + 1
             self._save()
+            work.done += 1
 
     def _attack(self, found: dict[str, Any]) -> bool:
         """One iteration. Gives whether the bottleneck is done with."""

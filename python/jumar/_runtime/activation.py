@@ -10,6 +10,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
+from jumar._runtime.notebook import join_ipython
 from jumar._runtime.options import Hazards, Via
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import current_session
@@ -62,6 +63,7 @@ def install() -> None:
     _torch.install()
     importlib.import_module("torch.utils._triton").has_triton_package = lambda: False  # type: ignore[attr-defined]
     sys.meta_path.insert(0, _DropInFinder)
+    join_ipython()
 
 
 def activate(

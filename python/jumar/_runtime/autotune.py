@@ -7,11 +7,12 @@ import functools
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from jumar import _core
+from jumar._progress import working
 from jumar._runtime.diagnostics import error_at_caller
 from jumar._runtime.distant import launch_on
 from jumar._runtime.jit import KernelFactory
@@ -162,29 +163,15 @@ class _Examiner:
         return trial
 
 
-@contextlib.contextmanager
-def _progress(name: str, total: int) -> Iterator[Callable[[], None]]:
-    """Gives a function that counts one candidate. Only a terminal is shown anything."""
-    if not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        yield functools.partial(bar.advance, bar.add_task(f"tuning {name}", total=total))
-
-
 def _try_all(name: str, prepared: Iterable[_Trial], total: int, examiner: _Examiner, workers: int) -> list[_Trial]:
     trials, ray = [], current_session().options.ray
     with contextlib.ExitStack() as stack:
         cluster = stack.enter_context(open_pool(ray)) if ray else None
-        count_one = stack.enter_context(_progress(name, total))
+        tuning = stack.enter_context(working(f"tuning {name}", total))
         jobs = (functools.partial(it.launch, cluster) for it in prepared)
         for trial in stack.enter_context(contextlib.closing(on_threads(jobs, cluster.workers if cluster else workers))):
             trials.append(examiner.judge(trial))
-            count_one()
+            tuning.done += 1
     return trials
 
 

@@ -1,9 +1,12 @@
 """Diagnostics meet the user's source here: the caller's line, silencing comments, and printing."""
 
+import contextlib
 import linecache
 import os
 import re
+import runpy
 import sys
+import traceback
 from types import FrameType
 from typing import Any
 
@@ -21,6 +24,23 @@ _COLOURS = (
 
 def is_internal(file: str) -> bool:
     return file.startswith(_PACKAGE)
+
+
+def is_users_frame(frame: traceback.FrameSummary) -> bool:
+    machinery = frame.filename.startswith("<frozen ") or frame.filename in (runpy.__file__, contextlib.__file__)
+    return not machinery and not is_internal(frame.filename)
+
+
+def ipython() -> Any:
+    """The shell that is running, if one is."""
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+def shown_name(file: str) -> str:
+    """A notebook's cell goes by its number, as in `In[3]`: its file does not exist."""
+    shell = ipython()
+    cell = shell and shell.compile.format_code_name(file)
+    return cell[1] if cell else file
 
 
 def caller_label(text: str = "") -> _core.Label:
@@ -70,6 +90,8 @@ def render(diagnostic: _core.Diagnostic) -> str:
 
 def show(diagnostic: _core.Diagnostic) -> None:
     text = render(diagnostic)
+    for label in diagnostic.labels:
+        text = text.replace(label.loc.file, shown_name(label.loc.file))
     if sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":
         for pattern, style in _COLOURS:
             text = re.sub(pattern, f"\x1b[{style}m\\g<0>\x1b[0m", text, flags=re.MULTILINE)

@@ -10,6 +10,7 @@ import torch
 
 from jumar import _core
 from jumar._ascendc import NativeExecutable, emit_source
+from jumar._progress import working
 from jumar._runtime.arguments import Arguments, KernelParam
 from jumar._runtime.diagnostics import at_caller, error_at_caller
 from jumar._runtime.profiler import Profiler, TensorSupplyType
@@ -121,7 +122,9 @@ class JITKernel:
         compiled = self.prepare()
         with compiled.session.calling():
             call = self.bind(compiled, args, kwargs)
-            return self.finish(call, call.launch())
+            with working(f"running {self._name}"):
+                result = call.launch()
+            return self.finish(call, result)
 
     def bind(self, compiled: Compiled, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
         if kwargs:

@@ -14,9 +14,9 @@ HELP = {
     "strict": "Assume none of the synchronisation that the vendor's compiler supplies.",
     "via": "Run the compiler's IR, or build the emitted Ascend C with the host compiler and run that.",
     "threads": "Host threads for one launch; 0 for one per processor.",
-    "max_steps": "Steps after which one core of one block is taken never to end.",
+    "max_steps": "Stop a kernel as endless after so many steps of one core in one block.",
     "timing_only": "Only estimate times: check nothing, and skip the arithmetic, so that outputs mean nothing.",
-    "ray": "Run independent work, such as an autotuner's candidates, on this Ray cluster.",
+    "ray": "Run candidates and cases side by side on this Ray cluster, not on this machine.",
     "report": "Write the launches and diagnostics to this file as JSON, however the run ends.",
 }
 

@@ -156,6 +156,9 @@ class Session:
             self.call_failed |= self.options.hazards == "error"
             raise
 
+    def forget_shown(self) -> None:
+        self._seen.clear()
+
     def _keep(self, diagnostic: _core.Diagnostic) -> None:
         self._seen |= {_places(diagnostic), str(diagnostic)}
         self.diagnostics.append(diagnostic)
