@@ -85,6 +85,9 @@ void bind_diagnostics(nb::module_& module) {
   const std::string error_name = std::string(PyModule_GetName(module.ptr())) + ".DiagnosticError";
   PyObject* error_type = PyErr_NewException(error_name.c_str(), nullptr, nullptr);
   module.attr("DiagnosticError") = nb::handle(error_type);
+  const auto code = [](nb::handle error) { return name_of(nb::cast<const Diagnostic&>(error.attr("args")[0]).code); };
+  nb::handle(error_type).attr("code") = nb::handle(reinterpret_cast<PyObject*>(&PyProperty_Type))(
+      nb::cpp_function(code, nb::is_method(), nb::is_getter(), nb::sig("def code(self, /) -> str")));
   nb::register_exception_translator(translate, error_type);
 }
 
