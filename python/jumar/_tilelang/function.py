@@ -32,6 +32,7 @@ class PrimFunc:
     def __init__(self, function: object) -> None:
         self._definition = Definition(function)
         self.name = self.__name__ = self._definition.function.__name__
+        self._annotations = self._definition.function.__annotations__  # now: from Python 3.14 they are lazy
         source = self._definition.source
         self.loc = source.loc(source.tree)
         self.warnings: list[_core.Diagnostic] = []
@@ -127,7 +128,7 @@ class PrimFunc:
     def _type_of(self, parameter: ast.arg, evaluator: Evaluator) -> object:
         if parameter.annotation is None:
             return None
-        annotation = self._definition.function.__annotations__.get(parameter.arg)
+        annotation = self._annotations.get(parameter.arg)
         if type(annotation) is not str:
             return annotation
         if isinstance(parameter.annotation, ast.Constant):
