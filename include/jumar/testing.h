@@ -23,7 +23,7 @@ struct Launch {
   double estimated_us = 0;
 };
 
-struct Finding {
+struct Diagnostic {
   std::string code;  ///< "race", "out-of-bounds" and so on.
   bool is_error = true;
   std::string message;
@@ -33,7 +33,7 @@ struct Finding {
 
 struct Report {
   std::vector<Launch> launches;
-  std::vector<Finding> diagnostics;
+  std::vector<Diagnostic> diagnostics;
 };
 
 /// All since it was last called. Diagnostics are also printed as they come.
