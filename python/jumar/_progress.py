@@ -105,7 +105,7 @@ class _Line:
                 with self.lock:
                     if due[-1] in self.works:
                         self._is_drawn = True
-                        self._write(_IN_PLACE.format(_ERASE + text))
+                        self._write(_IN_PLACE.format(f"{_ERASE} {text}"))
 
 
 class _MakingRoom:
