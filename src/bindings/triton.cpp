@@ -10,6 +10,7 @@
 #include "bindings/bindings.h"
 #include "ir/scalar.h"
 #include "triton/control.h"
+#include "triton/library.h"
 #include "triton/operations.h"
 
 namespace jumar::bindings {
@@ -90,6 +91,16 @@ void bind_operations(nb::class_<Trace>& trace) {
       });
 }
 
+void bind_library(nb::class_<Trace>& trace) {
+  trace.def("call_maths", &call_maths)
+      .def("multiply_high", &multiply_high)
+      .def("random_words", &random_words)
+      .def("uniform_from", &uniform_from)
+      .def("normal_from", &normal_from)
+      .def("sort", &triton::sort)
+      .def("histogram", &histogram, "block"_a, "bins"_a, "mask"_a.none());
+}
+
 }  // namespace
 
 void bind_triton(nb::module_& module) {
@@ -123,6 +134,7 @@ void bind_triton(nb::module_& module) {
            })
       .def("finish", &Trace::finish);
   bind_operations(trace);
+  bind_library(trace);
 
   nb::class_<Branch>(module, "TritonBranch")
       .def(nb::init<Trace&, const Value&>(), nb::keep_alive<1, 2>())

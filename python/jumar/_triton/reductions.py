@@ -10,9 +10,9 @@ from typing import Any
 from jumar._frontend.errors import bad_argument
 
 from . import control, dtypes
-from .core import arange, broadcast_to, cast, gather, option, part_of, permute, ravel, reshape, where, with_part, zeros
+from .core import arange, cast, option, part_of, permute, ravel, reshape, where, with_part
 from .names import EXTENSION, LANGUAGE, function, method, offered
-from .values import METHODS, axis_of, binary, fixed, handle, tensor, to_tensor, trace_here, unary
+from .values import METHODS, axis_of, fixed, handle, shape_of, tensor, to_tensor, trace_here, unary
 
 _Blocks = tuple[tensor, ...]
 
@@ -60,9 +60,10 @@ def _widened(input: tensor, dtype: Any) -> tensor:
 
 
 def _extreme(kind: str) -> None:
-    def with_index(input: tensor, axis: Any, leftmost: bool, keep_dims: bool) -> tuple[tensor, tensor]:
+    def with_index(input: tensor, axis: Any, keep_dims: bool) -> tuple[tensor, tensor]:
+        """A tie always goes to the left, which is also allowed where that is not asked for."""
         if axis is None:
-            best, index = with_index(ravel(input), 0, leftmost, False)
+            best, index = with_index(ravel(input), 0, False)
             shape = [1] * len(input.shape) if keep_dims else []
             return reshape(best, shape), reshape(index, shape)
         axis = axis_of(axis, len(input.shape))
@@ -81,12 +82,12 @@ def _extreme(kind: str) -> None:
         propagate_nan: Any = False,
     ) -> Any:
         if return_indices:
-            return with_index(input, axis, return_indices_tie_break_left, keep_dims)
+            return with_index(input, axis, keep_dims)
         best = _reduce(kind, input, axis, keep_dims)
         return cast(best, dtypes.float32) if best.dtype.is_floating() else best
 
     def place(input: tensor, axis: Any, tie_break_left: bool = True, keep_dims: bool = False) -> tensor:
-        return with_index(input, axis, tie_break_left, keep_dims)[1]
+        return with_index(input, axis, keep_dims)[1]
 
     for names in (LANGUAGE, METHODS):
         names.update({kind: extreme, f"arg{kind}": place})
@@ -178,32 +179,13 @@ def cumprod(input: tensor, axis: Any = 0, reverse: bool = False) -> tensor:
 
 @method
 def histogram(input: tensor, num_bins: Any, mask: Any = None) -> tensor:
-    def count(bin: tensor, counts: tensor) -> tensor:
-        return with_part(counts, 0, bin, sum_((input == bin) if mask is None else (input == bin) & mask)[None])
-
-    bins = fixed(num_bins, "`num_bins`")
-    result: tensor = control.fold(control.Range(0, bins, 1), zeros([bins], dtypes.int32), count)
-    return result
+    [bins] = shape_of(fixed(num_bins, "`num_bins`"))
+    return tensor(trace_here().histogram(handle(input), bins, None if mask is None else handle(mask)))
 
 
 @offered(LANGUAGE, METHODS, EXTENSION)
 def sort(x: tensor, dim: Any = None, descending: bool = False) -> tensor:
-    """A bitonic network whose comparators all point one way, so that it takes any length."""
-    axis = axis_of(-1 if dim is None else dim, len(x.shape))
-    length, places = x.shape[axis], _positions(x.shape, axis)
-    first, second = ("max", "min") if descending else ("min", "max")
-
-    def exchange(values: tensor, distance: Any) -> tensor:
-        partners = where((places ^ distance) < length, places ^ distance, places)
-        others = gather(values, broadcast_to(partners, x.shape), axis)
-        return where(places < partners, binary(first, values, others), binary(second, values, others))
-
-    def merge(level: tensor, values: tensor) -> Any:
-        values = exchange(values, (2 << level) - 1)
-        return control.fold(control.Range(level - 1, -1, -1), values, lambda step, it: exchange(it, 1 << step))
-
-    result: tensor = control.fold(control.Range(0, (length - 1).bit_length(), 1), x, merge)
-    return result
+    return tensor(trace_here().sort(handle(x), axis_of(-1 if dim is None else dim, len(x.shape)), bool(descending)))
 
 
 @method
