@@ -1,10 +1,12 @@
 #include "plan/plan.h"
 
 #include <nanobind/operators.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
+#include "plan/proposals.h"
 
 namespace jumar::bindings {
 
@@ -72,6 +74,13 @@ void bind_plan(nb::module_& module) {
       "plan_preamble",
       [](const std::string& builders, const Chip& chip, bool npuir) { return preamble(builders, {"", &chip, npuir}); },
       "builders"_a, "chip"_a, "npuir"_a);
+
+  nb::enum_<VectorWork>(module, "VectorWork")
+      .value("NONE", VectorWork::None)
+      .value("PRODUCT", VectorWork::Product)
+      .value("SOFTMAX", VectorWork::Softmax);
+  module.def("propose_product_tiles", &propose_product_tiles, "chip"_a, "shape"_a, "element_bytes"_a, "work"_a);
+  module.def("propose_vector_tiles", &propose_vector_tiles, "chip"_a, "shape"_a, "element_bytes"_a, "reduced"_a);
 }
 
 }  // namespace jumar::bindings

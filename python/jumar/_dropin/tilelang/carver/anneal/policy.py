@@ -4,10 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jumar import _core
 from jumar._runtime.diagnostics import error_at_caller
 
 from ..arch import Ascend
-from ..template import ElementwiseTemplate, MatmulTemplate, Template, best_hints
+
+_BESIDE_PRODUCT = {"Matmul": _core.VectorWork.NONE, "FlashAttention": _core.VectorWork.SOFTMAX}
 
 
 class Annealparam:
@@ -22,30 +24,22 @@ class AnnealHint:
 
 
 class AnnealTemplate:
+    """It is told no dtype: a product is taken to be of float16, and other work of float32."""
+
     def __init__(
         self, shape: Sequence[int], use_template: str = "Matmul", annealparam: Annealparam | None = None
     ) -> None:
-        self._topk = (annealparam or Annealparam()).topk
-        self._has_softmax = use_template == "FlashAttention"
-        self._template: Template
-        if use_template in ("Matmul", "FlashAttention"):
+        topk, chip = (annealparam or Annealparam()).topk, Ascend().chip
+        if use_template in _BESIDE_PRODUCT:
             rows, columns, depth = shape
-            self._template = MatmulTemplate(rows, columns, depth)
+            tiles = _core.propose_product_tiles(chip, [rows, columns, depth], 2, _BESIDE_PRODUCT[use_template])
         elif use_template == "Elementwise":
-            self._template = ElementwiseTemplate(shape, "float32")
+            tiles = _core.propose_vector_tiles(chip, shape, 4, [])
         else:
             raise error_at_caller(
                 "not-implemented", f"there is no template {use_template!r}", "use Matmul, FlashAttention or Elementwise"
             )
+        self._tiles = tiles[:topk]
 
     def get_configs(self) -> list[AnnealHint]:
-        legal = (
-            hint for hint in self._template._legal_hints() if not self._has_softmax or self._softmax_fits(hint.sides)
-        )
-        return [AnnealHint(hint.sides, math.prod(hint.sides)) for hint in best_hints(legal, self._topk)]
-
-    @staticmethod
-    def _softmax_fits(sides: list[int]) -> bool:
-        """Each vector core takes half the rows, and holds several float32 tiles of scores and of output."""
-        rows, columns, depth = sides
-        return rows // 2 * max(columns, depth) * 4 * 6 <= Ascend().chip.capacity("ub")
+        return [AnnealHint(list(tile), math.prod(tile)) for tile in self._tiles]
