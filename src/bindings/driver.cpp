@@ -3,7 +3,10 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "bindings/bindings.h"
+#include "driver/marks.h"
 #include "driver/outline.h"
 #include "driver/rewrite.h"
 
@@ -38,6 +41,17 @@ void bind_driver(nb::module_& module) {
            }),
            "source"_a, "path"_a, "macros"_a = Macros())
       .def_ro("includes", &Outline::includes);
+
+  nb::class_<OperatorMarks>(module, "OperatorMarks")
+      .def(nb::new_([](const std::vector<nb::bytes>& sources) {
+             std::vector<std::string_view> texts(sources.size());
+             std::ranges::transform(sources, texts.begin(), view);
+             return marks_of(texts);
+           }),
+           "sources"_a)
+      .def_ro("lists_template_arguments", &OperatorMarks::lists_template_arguments)
+      .def_ro("registers_matmul", &OperatorMarks::registers_matmul)
+      .def_ro("defines_tiling_struct", &OperatorMarks::defines_tiling_struct);
 
   module.def("infer_cores", [](const std::vector<Outline>& files) { return infer_cores(files); }, "files"_a);
   module.def("kernels_of", [](const std::vector<Outline>& files) { return kernels_of(files); }, "files"_a);

@@ -73,7 +73,7 @@ class Host:
         sources = project.host_sources()
         includes = project.includes(sources)
         # Tiling may set a template kernel's key as a plain number, without ever including the list of arguments.
-        if "ASCENDC_TPL_ARGS_DECL" not in includes.code and (header := project.template_key_header()):
+        if not includes.marks.lists_template_arguments and (header := project.template_key_header()):
             sources.append(header)
             includes = project.includes(sources)
         self._name = project.folder.name

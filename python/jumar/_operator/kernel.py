@@ -1,7 +1,6 @@
 """An operator's kernel: its entry, and one build of it for each variant that is called."""
 
 import dataclasses
-import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -49,8 +48,8 @@ class Kernel:
             raise _core.DiagnosticError(_core.Diagnostic("invalid-kernel", message))
         self.source: Path = source
         self.declaration = self._entry_among(declarations, [loosely(name) for name in (*names, definition.name)])
-        self._registers_struct = _defines_its_tiling_struct(includes.code)
-        self.registers_matmul = "REGIST_MATMUL_OBJ" in includes.code
+        self._defines_struct = includes.marks.defines_tiling_struct
+        self.registers_matmul = includes.marks.registers_matmul
 
     def _entry_among(self, found: Sequence[_core.KernelDeclaration], names: list[str]) -> _core.KernelDeclaration:
         """Of two under one name, a template is for the card and the other for the vendor's unit tests."""
@@ -74,7 +73,7 @@ class Kernel:
             message = f"`{declaration.name}` is a template, but no ASCENDC_TPL_ARGS_DECL lists its arguments"
             raise _core.DiagnosticError(_core.Diagnostic("invalid-kernel", message, [_core.Label(declaration.loc)]))
         before = '#include "jumar/op/kernel.h"\n'
-        if not self._registers_struct:
+        if not self._defines_struct:  # or the host's class of that name would be a second one
             before += "".join(glue.structs(definition, variant))
         if variant.struct:
             before += "#undef GET_TILING_DATA\n"
@@ -98,9 +97,3 @@ class Kernel:
         by_key = {key.rstrip("uUlL"): cores for key, cores in self.declaration.cores_by_key.items()}
         cores = by_key.get(str(variant.key), self.declaration.cores)
         return cores.cube, cores.vectors
-
-
-def _defines_its_tiling_struct(code: str) -> bool:
-    """Then the host's class of that name, if it has one, must not be generated as well."""
-    registered = re.search(r"REGISTER_TILING_DEFAULT\s*\(\s*(?:\w*::)*(\w+)", code)
-    return bool(registered and re.search(rf"\b(?:struct|class)\s+(?:alignas\(\w+\)\s+)?{registered[1]}\b", code))

@@ -17,17 +17,21 @@ _SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc")
 # arch22 and arch32 are two names of the A2 and A3; `apt` and `regbase` mark code for the Ascend 950.
 _FOR_OTHER_CHIPS = re.compile(r"(?:^|[/_])(?:arch(?!22|32)\d\d|apt|regbase)(?:$|[/_.])")
 # The aclnn layer calls operators, and is no part of one.
-_CALLS_OPERATORS = re.compile(
-    r"^\s*#\s*include\s*[\"<](?:aclnn_kernels/|(?:aclnn/)?opdev/(?!op_log|platform))", re.MULTILINE
-)
-_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?\*/|("(?:\\.|[^"\\\n])*")', re.DOTALL)
+_CALLS_OPERATORS = re.compile(r"aclnn_kernels/|(?:aclnn/)?opdev/(?!op_log|platform)")
 _SHARED_FOLDERS = ("common", "include", "inc", "utils", "libs")
 _MOST_LEVELS = 7
 
 
-def code_of(path: Path) -> str:
-    """Without comments. Only its ASCII is read, so the encoding does not matter."""
-    return _COMMENT_OR_STRING.sub(lambda found: found[1] or " ", path.read_text(encoding="latin-1"))
+def _includes_of(path: Path) -> list[_core.Include]:
+    return _core.Outline(path.read_bytes(), b"").includes
+
+
+def _calls_operators(path: Path) -> bool:
+    return any(_CALLS_OPERATORS.match(os.fsdecode(include.name)) for include in _includes_of(path))
+
+
+def _marks_of(files: Iterable[Path]) -> _core.OperatorMarks:
+    return _core.OperatorMarks([path.read_bytes() for path in files])
 
 
 @dataclass
@@ -38,8 +42,8 @@ class Includes:
     redirections: dict[str, str] = field(default_factory=dict)  # as `Unit.headers`, for what lies outside `folders`
 
     @functools.cached_property
-    def code(self) -> str:
-        return "\n".join(map(code_of, self.files))
+    def marks(self) -> _core.OperatorMarks:
+        return _marks_of(self.files)
 
 
 class Project:
@@ -63,9 +67,7 @@ class Project:
     def host_sources(self) -> list[Path]:
         """With the file beside each header that they borrow from another operator's op_host."""
         sources = [
-            path
-            for path in self._sources("op_host")
-            if path.parent.name != "op_api" and not _CALLS_OPERATORS.search(code_of(path))
+            path for path in self._sources("op_host") if path.parent.name != "op_api" and not _calls_operators(path)
         ]
         for header in self.includes(sources).files:
             borrowed = not header.is_relative_to(self.folder) and "op_host" in header.parts
@@ -85,12 +87,12 @@ class Project:
 
     def template_key_header(self) -> Path | None:
         files = self.includes(self._sources("op_kernel")).files
-        return next((path for path in files if "ASCENDC_TPL_ARGS_DECL" in code_of(path)), None)
+        return next((path for path in files if _marks_of([path]).lists_template_arguments), None)
 
     def includes(self, sources: Iterable[Path]) -> Includes:
         found = Includes(list(sources))
         for file in found.files:
-            for include in _core.Outline(file.read_bytes(), b"").includes:
+            for include in _includes_of(file):
                 name = os.fsdecode(include.name)
                 if not include.live:
                     continue
