@@ -1,25 +1,24 @@
 """One trace of a model: its graph for the planner, and the calls that the graph holds for."""
 
-import contextlib
+import functools
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import torch
 
 from jumar import _core
-from jumar._core import PlanIndex, Primitive
+from jumar._core import Primitive
 from jumar._design import values
+from jumar._design.attributes import watching_attributes
 from jumar._design.errors import UnsupportedError
-from jumar._design.symbols import Kind, Symbols, hint, literal
+from jumar._design.graph import FLOATS, GraphWriter
+from jumar._design.symbols import Kind, Symbols, literal
 from jumar._design.tracer import Traced, Tracer
-from jumar._design.values import SYMBOLS, Index, Value
-from jumar._runtime.dtypes import dtype_name
+from jumar._design.values import SYMBOLS, Value
 
-FLOATS = (torch.float16, torch.bfloat16, torch.float32)
-_DTYPES = (*FLOATS, torch.bool, torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64)
 _MOST_LITERALS = 4096
 
 # An expression and the texts of the values that it may have. With none, it must be true.
@@ -55,14 +54,9 @@ def _identifier(text: str) -> str:
 
 
 class _Recorder:
-    def __init__(
-        self, function: Callable[..., Any], own_dtype: torch.dtype | None, as_dtype: torch.dtype | None, sizes: Sizes
-    ) -> None:
+    def __init__(self, own_dtype: torch.dtype | None, as_dtype: torch.dtype | None, sizes: Sizes) -> None:
         self.capture, self.symbols, self.tracer = Capture(), Symbols(sizes == "open but 1"), Tracer(self._lifted)
-        self._function, self._own_dtype, self._as_dtype, self._is_open = function, own_dtype, as_dtype, sizes != "fixed"
-        self._read: dict[str, Any] = {}
-        self._nodes: dict[Value, int] = {}
-        self._sizes: dict[Any, PlanIndex] = {}
+        self._own_dtype, self._as_dtype, self._is_open = own_dtype, as_dtype, sizes != "fixed"
 
     def _require(self, expression: str, *texts: str) -> None:
         self.capture.conditions[expression] = frozenset(texts)
@@ -82,7 +76,10 @@ class _Recorder:
             self._require(f"isinstance({text}, {'int' if isinstance(value, int) else '(int, float)'})")
             if self._is_open and math.isfinite(value):
                 return self.symbols.new(value, text, _identifier(text), kind)
-            self._require(text, literal(value)) if value == value else self._require(f"{text} != {text}")
+            if math.isnan(value):
+                self._require(f"{text} != {text}")
+            else:
+                self._require(text, literal(value))
         elif value is None:
             self._require(f"{text} is None")
         elif isinstance(value, str | torch.dtype):
@@ -132,57 +129,12 @@ class _Recorder:
         text = f"torch.tensor([{', '.join(map(literal, numbers))}], dtype={tensor.dtype}, device={{device}})"
         return self._named_input(tensor.shape, tensor.dtype, "constant", text)
 
-    @contextlib.contextmanager
-    def watching_modules(self) -> Iterator[None]:
-        """Gives stand-ins for the parameters, buffers and settings that the model reads."""
-        root = self._function if isinstance(self._function, torch.nn.Module) else None
-        paths = {id(module): path for path, module in root.named_modules()} if root is not None else {}
-
-        def watched(read: Callable[[Any, str], Any]) -> Callable[[Any, str], Any]:
-            def attribute(module: Any, name: str) -> Any:
-                value = read(module, name)
-                if id(module) not in paths or name.startswith("__") or name in _MODULE_INTERNALS or callable(value):
-                    return value
-                parts = [*filter(None, paths[id(module)].split(".")), name]
-                text = "self" + "".join(
-                    f".{part}"
-                    if part.isidentifier()
-                    else f"._modules[{part!r}]"
-                    if k + 1 < len(parts)
-                    else f"._parameters[{part!r}]"
-                    for k, part in enumerate(parts)
-                )
-                if isinstance(value, list | tuple) and any(callable(item) for item in value):
-                    return value
-                if text not in self._read:
-                    with torch._C.DisableTorchFunction():
-                        self._read[text] = self.stand_in(value, text, "setting")
-                return self._read[text]
-
-            return attribute
-
-        def refuse_assignment(module: Any, name: str, value: Any) -> None:
-            if id(module) in paths:
-                raise UnsupportedError(f"self.{name} = ...", "the model changes itself when it is called")
-            assign(module, name, value)
-
-        base: Any = torch.nn.Module
-        missing, assign = base.__getattr__, base.__setattr__
-        base.__getattribute__, base.__getattr__, base.__setattr__ = (
-            watched(object.__getattribute__),
-            watched(missing),
-            refuse_assignment,
-        )
-        try:
-            yield
-        finally:
-            del base.__getattribute__
-            base.__getattr__, base.__setattr__ = missing, assign
-
     def finish(self, result: Any) -> Capture:
         outputs: list[Value] = []
         self.capture.result = self._described(result, outputs)
-        self.capture.graph.outputs = [self._node(value) for value in outputs]
+        writer = GraphWriter(self.symbols, self._as_dtype if self.capture.dtype_of else None)
+        writer.graph.outputs = [writer.node(value) for value in outputs]
+        self.capture.graph, self.capture.sizes, self.capture.sorts = writer.graph, writer.sizes, writer.sorts
         for expression, constant in self.symbols.guards():
             self._require(expression, *filter(None, [constant]))
         if self.capture.dtype_of and not self.tracer.has_seen_dtypes and self._as_dtype is torch.float16:
@@ -207,83 +159,6 @@ class _Recorder:
             raise UnsupportedError(type(result).__name__, "the model returns one")
         return literal(result)
 
-    def _node(self, root: Value) -> int:
-        pending = [root]
-        while pending:
-            if missing := [arg for arg in pending[-1].args if arg not in self._nodes]:
-                pending += reversed(missing)
-            elif (value := pending.pop()) not in self._nodes:
-                self._nodes[value] = self._add(value)
-        return self._nodes[root]
-
-    def _add(self, value: Value) -> int:
-        if value.dtype not in _DTYPES or value.is_empty:
-            raise UnsupportedError("an empty tensor" if value.is_empty else dtype_name(value.dtype))
-        self.capture.sorts |= value.primitive is Primitive.SORT
-        shape = [self._size(self.symbols.resolved(size)) for size in value.shape]
-        name, index = value.name, [self._index(part, shape) for part in value.index]
-        if value.primitive is Primitive.CONSTANT:
-            name, index = self._constant(value)
-        dtype = "" if self.capture.dtype_of and value.dtype == self._as_dtype else dtype_name(value.dtype)
-        args = [self._nodes[arg] for arg in value.args]
-        return self.capture.graph.add(value.primitive, shape, dtype, name, args, index, list(value.axes))
-
-    def _constant(self, value: Value) -> tuple[str, list[PlanIndex]]:
-        number = value.number
-        if isinstance(number, torch.SymInt | torch.SymFloat) and not self.symbols.resolved(number).is_number:
-            expression = self.symbols.resolved(number)
-            return "", [
-                self._size(expression) if isinstance(number, torch.SymInt) else self._parameter(expression, "scale")
-            ]
-        number = hint(number)
-        if value.dtype is torch.bool:
-            return str(bool(number)), []
-        if not value.dtype.is_floating_point:
-            if abs(number) >= 2**31:
-                raise UnsupportedError(str(number), "integer constants must fit in 32 bits")
-            return str(int(number)), []
-        return {math.inf: 'T.infinity("float32")', -math.inf: '-T.infinity("float32")'}.get(
-            number, literal(float(number))
-        ), []
-
-    def _index(self, index: Index, shape: list[PlanIndex]) -> PlanIndex:
-        first = index.operands[0]
-        if index.kind == "size":
-            return self._size(self.symbols.resolved(first))
-        if index.kind in ("axis", "value"):
-            return PlanIndex.axis(first, shape[first]) if index.kind == "axis" else PlanIndex.value(first)
-        result: PlanIndex = getattr(PlanIndex, index.kind)(*(self._index(part, shape) for part in index.operands))
-        return result
-
-    def _size(self, expression: Any) -> PlanIndex:
-        if expression.is_Integer:
-            return PlanIndex(int(expression))
-        if not (expression.is_Add or expression.is_Mul or expression.is_Pow):
-            return self._parameter(expression, "")
-        result, *rest = map(
-            self._size, [expression.base] * int(expression.exp) if expression.is_Pow else expression.args
-        )
-        for part in rest:
-            result = result.add(part) if expression.is_Add else result.mul(part)
-        return result
-
-    def _parameter(self, expression: Any, name: str) -> PlanIndex:
-        if expression not in self._sizes:
-            origin = self.symbols.origins.get(expression)
-            example = expression.xreplace(
-                {symbol: self.symbols.origins[symbol].hint for symbol in expression.free_symbols}
-            )
-            least = int(bool(origin and origin.is_extent))
-            example = max(min(int(example), 2**31), 0) if math.isfinite(example) else 0
-            self._sizes[expression] = PlanIndex.size(
-                len(self.capture.sizes), origin.name if origin else name, example, least
-            )
-            self.capture.sizes.append(self.symbols.python(expression))
-        return self._sizes[expression]
-
-
-_MODULE_INTERNALS = frozenset(vars(torch.nn.Module())) - {"training"} | {"_compiled_call_impl"}
-
 
 def capture(
     function: Callable[..., Any],
@@ -297,12 +172,15 @@ def capture(
 
     With "fixed" sizes, the trace is for just these sizes and numbers.
     """
-    recorder = _Recorder(function, dtype, as_dtype, sizes)
+    recorder = _Recorder(dtype, as_dtype, sizes)
     token = SYMBOLS.set(recorder.symbols)
     try:
         with torch.inference_mode():
             stand_ins = {name: recorder.stand_in(value, name, "argument") for name, value in arguments.items()}
-            with recorder.tracer.tracing(), recorder.watching_modules():
+            with (
+                recorder.tracer.tracing(),
+                watching_attributes(function, functools.partial(recorder.stand_in, kind="setting")),
+            ):
                 result = call(stand_ins)
             return recorder.finish(result)
     finally:

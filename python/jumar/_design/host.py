@@ -1,6 +1,5 @@
 """Host code: it picks a kernel, works out its sizes, and gives tensors the shapes that it declares."""
 
-import ast
 import functools
 import inspect
 import re
@@ -11,7 +10,7 @@ from typing import Any
 
 from jumar import _core
 from jumar._design.capture import Capture, Conditions, Output
-from jumar._design.symbols import literal
+from jumar._design.symbols import literal, tidy
 
 FOR_EMPTY, FOR_ONES, GENERAL = range(3)  # the order in which branches are tried
 
@@ -60,7 +59,7 @@ def add_branch(branches: list[Branch], new: Branch) -> None:
 
 
 def _product(factors: Sequence[str]) -> str:
-    return ast.unparse(ast.parse(" * ".join(f"({factor})" for factor in sorted(factors))))
+    return tidy(" * ".join(f"({factor})" for factor in sorted(factors)))
 
 
 def _call(head: str, arguments: Sequence[str], tail: str = ")") -> list[str]:

@@ -13,8 +13,9 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from jumar import _core
 from jumar._design import host
-from jumar._design.capture import FLOATS, Capture, Sizes, capture
+from jumar._design.capture import Capture, Sizes, capture
 from jumar._design.errors import UnsupportedError
+from jumar._design.graph import FLOATS
 from jumar._input.errors import InputError
 from jumar._runtime.session import current_session
 from jumar._verify.cases import describe_all

@@ -60,7 +60,7 @@ def literal(value: Any) -> str:
 
 
 @functools.cache
-def _tidy(text: str) -> str:
+def tidy(text: str) -> str:
     return ast.unparse(ast.parse(text))
 
 
@@ -165,7 +165,7 @@ class Symbols:
 
     def python(self, value: Any) -> str:
         is_open = isinstance(value, torch.SymInt | torch.SymFloat)
-        return _tidy(self.text(value.node.expr if is_open else sympy.sympify(value)))
+        return tidy(self.text(value.node.expr if is_open else sympy.sympify(value)))
 
     def guards(self) -> list[tuple[str, str | None]]:
         """What the trace has assumed: an expression and the constant that it equals, or just a condition."""

@@ -49,11 +49,15 @@ rule("index_select")(lambda x, dim, index: _take(x, x.axis(dim), flatten(index))
 rule("embedding")(lambda weight, indices, *_: _take(weight, 0, indices))
 
 
+def _check_index(x: Value, axis: int, index: Value) -> None:
+    if index.rank != x.rank or not all(k == axis or index.shape[k] <= x.shape[k] for k in range(x.rank)):
+        raise RuntimeError("the index must have the tensor's axes, and be no longer along the others")
+
+
 @rule("gather")
 def gather(x: Value, dim: int, index: Value, *, sparse_grad: bool = False) -> Value:
     axis = x.axis(dim)
-    if index.rank != x.rank or not all(k == axis or index.shape[k] <= x.shape[k] for k in range(x.rank)):
-        raise RuntimeError("the index must have the tensor's axes, and be no longer along the others")
+    _check_index(x, axis, index)
     at = axes_of(index.shape)
     return reindex(x, index.shape, [*at[:axis], index, *at[axis + 1 :]])
 
@@ -98,8 +102,7 @@ def scatter(x: Value, dim: int, index: Value, src: Any, *, reduce: str | None = 
     axis = x.axis(dim)
     if reduce not in _COMBINERS:
         raise UnsupportedError(f"scatter_reduce with {reduce!r}")
-    if index.rank != x.rank or not all(k == axis or index.shape[k] <= x.shape[k] for k in range(x.rank)):
-        raise RuntimeError("the index must have the tensor's axes, and be no longer along the others")
+    _check_index(x, axis, index)
     shape, at = x.resized(axis, index.shape[axis]), axes_of(x.shape)
     short = [k for k in range(x.rank) if k != axis and index.shape[k] != x.shape[k]]
     inside = [at[k].clamped(index.shape[k]) if k in short else at[k] for k in range(x.rank)]

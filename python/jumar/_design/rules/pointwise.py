@@ -43,21 +43,7 @@ def _arithmetic(name: str, of_bools: str) -> Rule:
     return lambda *operands: apply(of_bools if promoted(*operands) is torch.bool else name, *operands)
 
 
-for _name in (
-    "exp",
-    "log",
-    "sqrt",
-    "erf",
-    "sin",
-    "cos",
-    "sigmoid",
-    "tan",
-    "sinh",
-    "cosh",
-    "exp2",
-    "log2",
-    "log10",
-):
+for _name in ("exp", "exp2", "log", "log2", "log10", "sqrt", "erf", "sigmoid", "sin", "cos", "tan", "sinh", "cosh"):
     rule(_name)(functools.partial(_of_reals, _name))
 for _name in ("abs", "neg", "eq", "ne", "lt", "le", "gt", "ge"):
     rule(_name)(functools.partial(apply, _name))
