@@ -12,9 +12,8 @@ from jumar._develop import Mode
 from jumar._develop import source as code
 from jumar._develop.design import Design
 from jumar._develop.errors import DesignError
-from jumar._develop.operator_file import kernel_span, operator_file, revision_of, with_kernel
+from jumar._develop.operator_file import Kernel, kernel_span, operator_file, revision_of, with_kernel
 from jumar._develop.outcome import Outcome, run_tests
-from jumar._develop.pseudocode import Kernel
 from jumar._develop.repairs import repairs_of
 from jumar._develop.writers import NoKernelError, RefusedError, Writer
 from jumar._files import keep_copy, write_text

@@ -9,7 +9,7 @@ from typing import Any
 
 from jumar._develop.document import Row, cell
 from jumar._develop.errors import DesignError
-from jumar._develop.reference import Case, Reference
+from jumar._develop.reference import PRODUCT_SIZES, Case, Reference
 from jumar._develop.source import evaluate
 from jumar._develop.tensors import bracketed, dtypes_in
 from jumar._input.text import loosely
@@ -59,7 +59,7 @@ def _sizes_from(shapes: list[list[int]], reference: Reference) -> list[Case]:
                 if name in sizes
             }
         ]
-    ordered = ["M", "N", "K"] if sorted(sizes) == ["K", "M", "N"] else sizes
+    ordered = PRODUCT_SIZES if reference.is_product else sizes
     named = ((next((it for it in (*inputs[:1], ordered) if len(it) == len(shape)), ()), shape) for shape in shapes)
     return [
         {name: size for name, size in zip(names, shape, strict=True) if name in sizes}

@@ -17,6 +17,7 @@ from jumar._input.text import loosely
 # The template's defaults, then the finer standard's. Each is atol and rtol.
 _USUAL_TOLERANCE = {"float16": (1e-2, 1e-2), "float32": (1e-4, 1e-4), "bfloat16": (1e-2, 5e-3)}
 _NUMBER = r"(\d+\.?\d*(?:e-?\d+)?|\.\d+)"
+_STATED = rf"\s*[=:]\s*(?:[ar]tol\s*=\s*)?{_NUMBER}"
 _TILE = re.compile(r"block|tile|^b[mnk]$|^[mnk]_l[01]$", re.IGNORECASE)
 _COUNT = re.compile(r"num|count|total|idx|_id$|options|pool", re.IGNORECASE)
 # These parts tell of the GPU's kernel, or of ways that were not taken.
@@ -173,19 +174,18 @@ class Design:
     def _stated_tolerances(self) -> dict[str, tuple[float, float]]:
         """The empty name stands for every dtype."""
         found: dict[str, tuple[float, float]] = {}
+
+        def note(dtypes: str, atol: re.Match[str] | None, rtol: re.Match[str] | None) -> None:
+            if atol and rtol:
+                for dtype in dtypes_in(dtypes) or [""]:
+                    found.setdefault(dtype, (float(atol[1]), float(rtol[1])))
+
         for section in self.under("精度|容差|验证标准|tolerance|precision"):
             for row in section.rows:
-                numbers = [re.search(_NUMBER, cell(row, it).lower()) for it in ("atol|绝对", "rtol|相对")]
-                if numbers[0] and numbers[1]:
-                    for dtype in dtypes_in(next(iter(row.values()))) or [""]:
-                        found.setdefault(dtype, (float(numbers[0][1]), float(numbers[1][1])))
+                numbers = (re.search(_NUMBER, cell(row, it).lower()) for it in ("atol|绝对", "rtol|相对"))
+                note(next(iter(row.values()), ""), *numbers)
             for line in section.lines if not found else ():
-                numbers = [
-                    re.search(rf"{it}\s*[=:]\s*(?:[ar]tol\s*=\s*)?{_NUMBER}", line.lower()) for it in ("atol", "rtol")
-                ]
-                if numbers[0] and numbers[1]:
-                    for dtype in dtypes_in(line) or [""]:
-                        found.setdefault(dtype, (float(numbers[0][1]), float(numbers[1][1])))
+                note(line, *(re.search(f"{it}{_STATED}", line.lower()) for it in ("atol", "rtol")))
         return found
 
     def tolerance(self, dtype: str) -> tuple[float, float]:

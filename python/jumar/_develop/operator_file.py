@@ -3,16 +3,36 @@
 import ast
 import json
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from string import Template
 
 from jumar._develop import source as code
 from jumar._develop.cases import Plan
-from jumar._develop.pseudocode import Kernel
 from jumar._develop.reference import SAMPLE, Case, Reference
 
 _KERNEL, _TESTS = "# ---- Kernel ----\n", "# ---- Tests ----\n"
 _REVISION = re.compile(r"^DESIGN_REVISION = (\d+)$", re.MULTILINE)
+
+
+# The template's own imports.
+_ALWAYS = [
+    "import argparse",
+    "import os",
+    "import sys",
+    "import tilelang",
+    "import tilelang.language as T",
+    "import torch",
+]
+
+
+@dataclass
+class Kernel:
+    source: str  # defines the host function, which has the golden function's parameters
+    origin: str
+    options: dict[str, int] = field(default_factory=dict)  # the host function's keywords, which a case may set
+    multiples: dict[str, str] = field(default_factory=dict)  # the block that a size must be a multiple of
+    mode: str | None = None  # of the NPUIR dialect
 
 
 def host_name(reference: Reference) -> str:
@@ -43,16 +63,6 @@ def _kernel_part(kernel: Kernel, imported: list[str]) -> str:
         f"KERNEL_OPTIONS = {json.dumps(list(kernel.options))}  # keywords of the host function that a case may set"
     )
     return "\n".join(head) + f"\n\n\n{text}\n\n"
-
-
-_ALWAYS = [
-    "import argparse",
-    "import os",
-    "import sys",
-    "import tilelang",
-    "import tilelang.language as T",
-    "import torch",
-]
 
 
 def operator_file(reference: Reference, plan: Plan, kernel: Kernel, revision: int) -> str:

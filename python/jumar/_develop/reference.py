@@ -3,13 +3,14 @@
 import ast
 import re
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 
 from jumar._develop import source as code
+from jumar._develop.definitions import is_declaration, with_definitions
 from jumar._develop.design import Design
 from jumar._develop.errors import DesignError
 from jumar._develop.tensors import IDENTIFIER, Tensor
@@ -17,56 +18,10 @@ from jumar._input.text import loosely
 
 Case = dict[str, Any]  # sizes and scalars by name, and "dtype"
 
-USUAL_IMPORTS = {
-    "torch": "import torch",
-    "math": "import math",
-    "np": "import numpy as np",
-    "nn": "from torch import nn",
-    "F": "import torch.nn.functional as F",
-    "T": "import tilelang.language as T",
-    "tilelang": "import tilelang",
-    "tl": "import tilelang as tl",
-    "NPUUtils": "from tilelang.utils.npu_utils import NPUUtils",
-    "Optional": "from typing import Optional",
-}
-# Designs use these as if everyone had them.
-_USUAL_HELPERS = {
-    r"ceil_?div|cdiv": "def {}(a, b):\n    return -(-a // b)\n",
-    r"is_pow(er)?_?(of_)?(2|two)": "def {}(n):\n    return n > 0 and n & (n - 1) == 0\n",
-}
+PRODUCT_SIZES = ["M", "N", "K"]  # in the order in which a design lists them
 _STRUCTURED = re.compile(r"seqlens|offsets?\b|metadata|indptr|sizes\b|偏移|边界|元数据", re.IGNORECASE)
 _INDEX = re.compile(r"idx|index|indices|\bids?\b|label|target|索引|下标", re.IGNORECASE)
 _MASK = re.compile(r"mask|掩码|cond", re.IGNORECASE)
-
-
-def with_definitions(source: str, design: Design, known: Mapping[str, str] = {}) -> tuple[str, list[str]]:
-    """`source` after the imports, functions and constants that it needs; and the names that nothing defines."""
-    blocks = [(it, tree) for section in design.sections for it in section.code if (tree := code.parsed(it))]
-    statements = [
-        code.text_of(it, statement) for it, tree in blocks for statement in tree.body if _is_declaration(statement)
-    ]
-    own, parts = source, list[str]()
-    while True:
-        # Imports and constants stand before the functions whose decorators use them.
-        source = "\n\n\n".join([*sorted(parts, key=lambda it: ("def " in it, "import " not in it)), own])
-        missing = []
-        for name in code.free_names(source):
-            found = [known[name]] if name in known else [it for it in statements if name in code.bound_names(it)]
-            found += [USUAL_IMPORTS[name]] if name in USUAL_IMPORTS else []
-            found += [text.format(name) for pattern, text in _USUAL_HELPERS.items() if re.fullmatch(pattern, name)]
-            if (value := design.value_of(name)) is not None:
-                found.append(f"{name} = {value!r}")
-            if found:
-                parts.insert(0, found[0].rstrip())
-                break
-            missing.append(name)
-        else:
-            return source, missing
-
-
-def _is_declaration(statement: ast.stmt) -> bool:
-    is_stub = any(isinstance(it, ast.Expr) and ast.unparse(it) == "..." for it in ast.walk(statement))
-    return isinstance(statement, ast.FunctionDef | ast.Import | ast.ImportFrom) and not is_stub
 
 
 def _golden_of(design: Design) -> tuple[str, ast.FunctionDef]:
@@ -79,7 +34,7 @@ def _golden_of(design: Design) -> tuple[str, ast.FunctionDef]:
     ]
     called = {name for _, function in functions for name in code.names_in(function)}
     ranked = sorted(functions, key=lambda it: (not re.search("golden|ref", it[1].name), it[1].name in called))
-    if ranked and _is_declaration(ranked[0][1]):
+    if ranked and is_declaration(ranked[0][1]):
         return ranked[0]
     for block in blocks:
         try:
@@ -127,6 +82,10 @@ class Reference:
         outputs = {name.partition("_")[0] for tensor in self.design.outputs for name in tensor.symbols}
         symbols |= dict.fromkeys(name for name in self.scalars if name in outputs)
         return [name for name in symbols if name not in self.design.tiles]
+
+    @property
+    def is_product(self) -> bool:
+        return sorted(self.sizes) == sorted(PRODUCT_SIZES)
 
     def dtype_expression(self, tensor: Tensor) -> str:
         return "dtype" if len(tensor.dtypes) != 1 or tensor.dtypes == self.dtypes else f'"{tensor.dtypes[0]}"'

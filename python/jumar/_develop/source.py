@@ -4,9 +4,10 @@ import ast
 import builtins
 import io
 import symtable
+import textwrap
 import tokenize
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 Located = ast.expr | ast.stmt
@@ -121,3 +122,15 @@ def parameters_of(function: ast.FunctionDef) -> dict[str, ast.expr | None]:
 def decorator(function: ast.FunctionDef, name: str) -> ast.expr | None:
     """The one whose name ends so, called or not."""
     return next((it for it in function.decorator_list if ast.unparse(it).partition("(")[0].endswith(name)), None)
+
+
+def indented(text: str) -> str:
+    return textwrap.indent(text.rstrip("\n"), "    ") + "\n"
+
+
+def functions_in(node: ast.AST) -> list[ast.FunctionDef]:
+    return [it for it in ast.walk(node) if isinstance(it, ast.FunctionDef)]
+
+
+def as_tuple(items: Sequence[str]) -> str:
+    return f"({', '.join(items)}{',' * (len(items) == 1)})"

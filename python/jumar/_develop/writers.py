@@ -15,11 +15,11 @@ from jumar._design.wrapper import host_fault
 from jumar._develop import source as code
 from jumar._develop.cases import Plan, extend_l1, listed_plan, tile_of
 from jumar._develop.design import Design
-from jumar._develop.errors import DesignError
+from jumar._develop.errors import DesignError, IncompleteError
 from jumar._develop.feasibility import check_buffers, check_calls, dialect_of
-from jumar._develop.operator_file import host_name
-from jumar._develop.pseudocode import IncompleteError, Kernel, kernel_from_pseudocode
-from jumar._develop.reference import reference_of
+from jumar._develop.operator_file import Kernel, host_name
+from jumar._develop.pseudocode import kernel_from_pseudocode
+from jumar._develop.reference import PRODUCT_SIZES, reference_of
 from jumar._input.errors import InputError
 from jumar._llm import Conversation, LanguageModel, python_in
 from jumar._tilelang import names
@@ -91,7 +91,7 @@ class Writer:
                 else result
             )
 
-        order = ["M", "N", "K"] if sorted(reference.sizes) == ["K", "M", "N"] else reference.sizes[-2:]
+        order = PRODUCT_SIZES if reference.is_product else reference.sizes[-2:]
         along = [tile_of(size, reference, {}) for size in order]
         tile = [it for it in along if it] if all(along) else list(self.design.tiles.values())[:3]
         try:
