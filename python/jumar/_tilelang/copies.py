@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jumar._frontend.errors import bad_argument
+from jumar._frontend.errors import bad_argument, fail
 
 from .buffers import CUBE_MEMORIES, Form, Region, is_one
 from .context import builder
@@ -109,6 +109,15 @@ def check_fits(src: Region, dst: Region, source: Side, to: Side) -> None:
     dropped = [axis for axis in source.region.axes if axis not in source.axes]
     if any(map(exceeds, source.shape, to.shape)) or any(exceeds(source.region.shape[axis], 1) for axis in dropped):
         bad_argument(f"cannot copy {src} into {dst}: it does not fit", "give both sides the same extents")
+
+
+def check_atomic(src: Region, dst: Region) -> None:
+    if dst.memory != "GM" or src.memory == "GM":
+        fail(
+            "illegal-path",
+            f"an atomic add cannot go from {src} to {dst}",
+            "pass the GM destination first, then the tile",
+        )
 
 
 def emit(source: Side, to: Side, flags: Sequence[str] = (), pad: Scalar | None = None) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from jumar._frontend.errors import bad_argument
 
 from .names import SHARED, DType, Section
-from .values import DTYPE_BYTES, Expr, Scalar, apply, as_integer, cast, is_float, node
+from .values import DTYPE_BYTES, Expr, Scalar, apply, as_integer, cast, is_float, node, whole
 
 _scalars = Section(SHARED, "Scalar expressions")
 
@@ -33,7 +33,7 @@ def _unary(name: str, summary: str, on_host: Callable[[Any], Scalar] | None, bui
 
 
 def _whole(rounding: str) -> Callable[[Expr], Expr]:
-    return lambda x: cast(x, x.dtype, rounding) if is_float(x.dtype) else x
+    return functools.partial(whole, rounding=rounding)
 
 
 def exp2(x: Expr) -> Expr:

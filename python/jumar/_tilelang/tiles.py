@@ -50,6 +50,11 @@ def check_same_dtype(first: Region, *others: Region) -> None:
             )
 
 
+def check_indices(region: Region) -> None:
+    if "int" not in region.dtype:
+        fail("unsupported-dtype", f"the indices in `{region.buffer.name}` are {region.dtype}", "make them int32")
+
+
 def check_constant_fits(value: object, dst: Region) -> None:
     """A number that fits but for its sign may be meant as a bit pattern, so that is only a warning."""
     constant, bits = constant_of(value), 8 * dst.buffer.itemsize

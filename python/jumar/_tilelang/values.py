@@ -87,10 +87,10 @@ class Expr:
     __lt__, __le__, __gt__, __ge__ = _operator("<"), _operator("<="), _operator(">"), _operator(">=")
 
     def __floordiv__(self, other: Scalar) -> Expr:
-        return _whole_quotient(self, other)
+        return whole(apply("/", self, other))
 
     def __rfloordiv__(self, other: Scalar) -> Expr:
-        return _whole_quotient(other, self)
+        return whole(apply("/", other, self))
 
     def __pow__(self, other: Scalar) -> Expr:
         if isinstance(other, int | float) and other in (1, 2, 3, 4):
@@ -215,19 +215,19 @@ def node(value: object, dtype: str | None = None) -> _core.Expr:
     if isinstance(value, bool):
         return _core.Expr.integer(dtype or "bool", value)
     if isinstance(value, numbers.Integral):
-        whole = int(value)
+        number = int(value)
         if dtype and is_float(dtype):
-            return _core.Expr.real(dtype, float(whole))
-        if not -(2**63) <= whole < 2**64:
-            bad_argument(f"{whole} does not fit in 64 bits", "check how it is computed", OverflowError)
-        if whole >= 2**63:
-            return _core.Expr.integer(dtype or "uint64", whole - 2**64)
-        return _core.Expr.integer(dtype, whole) if dtype else _core.Expr(whole)
+            return _core.Expr.real(dtype, float(number))
+        if not -(2**63) <= number < 2**64:
+            bad_argument(f"{number} does not fit in 64 bits", "check how it is computed", OverflowError)
+        if number >= 2**63:
+            return _core.Expr.integer(dtype or "uint64", number - 2**64)
+        return _core.Expr.integer(dtype, number) if dtype else _core.Expr(number)
     if isinstance(value, numbers.Real):
         return _core.Expr.real(dtype or "float32", float(value))
     bad_argument(
         f"a scalar is needed here, not {kind_of(value)}",
-        "index a buffer with one integer per axis to read an element, or use an operation on whole tiles",
+        "index a buffer with one integer per axis to read an element, or use an operation on number tiles",
         TypeError,
     )
 
@@ -255,9 +255,9 @@ def convert(value: Expr, dtype: str, rounding: str = "CAST_RINT") -> Expr:
     return cast(value, dtype, rounding)
 
 
-def _whole_quotient(a: Scalar, b: Scalar) -> Expr:
-    quotient = apply("/", a, b)
-    return cast(quotient, quotient.dtype, "CAST_FLOOR") if is_float(quotient.dtype) else quotient
+def whole(value: Expr, rounding: str = "CAST_FLOOR") -> Expr:
+    """Rounded to a whole number, in its own dtype."""
+    return cast(value, value.dtype, rounding) if is_float(value.dtype) else value
 
 
 def is_run_time(value: object) -> bool:

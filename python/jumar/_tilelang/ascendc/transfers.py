@@ -92,12 +92,7 @@ def copy(
 @_data.operation("tile.atomic_add")
 def atomic_add(dst: Region, src: Region) -> None:
     """Adds a tile in UB or L0C to GM. Each vector core that runs it adds."""
-    if dst.memory != "GM" or src.memory == "GM":
-        fail(
-            "illegal-path",
-            f"an atomic add cannot go from {src} to {dst}",
-            "pass the GM destination first, then the tile",
-        )
+    copies.check_atomic(src, dst)
     _transfer(src, dst, ["atomic"])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-from jumar._frontend.errors import bad_argument, fail
+from jumar._frontend.errors import bad_argument
 
 from .. import tiles
 from ..buffers import Region, scratch_like
@@ -45,8 +45,7 @@ def _converted(src: Region, dtype: str) -> Region:
 
 def _find_extremes(kind: str, leftmost: bool, indices: Region, src: Region, axis: int) -> None:
     """Gives each element that equals its line's extreme its position, and reduces those. A NaN counts as extreme."""
-    if "int" not in indices.dtype:
-        fail("unsupported-dtype", f"the indices in `{indices.buffer.name}` are {indices.dtype}", "make them int32")
+    tiles.check_indices(indices)
     line = src.along(axis, 0, 1)
     extreme, found = scratch_like(line, kind), scratch_like(line, "found", "float32")
     positions = scratch_like(src, "positions", "float32")  # exact, since UB holds far fewer than 2**24 elements

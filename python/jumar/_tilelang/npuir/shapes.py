@@ -107,8 +107,7 @@ def gather(src: Region, dst: Region, indices: Region, size: Sizes | None = None)
     """Picks along the last axis: dst[i, j] = src[i, indices[i, j]]."""
     src, dst, indices = sized(src, size), sized(dst, size), sized(indices, size)
     _check_shape(dst, [*src.shape[:-1], indices.shape[-1]], src, indices)
-    if "int" not in indices.dtype:
-        fail("unsupported-dtype", f"the indices in `{indices.buffer.name}` are {indices.dtype}", "make them int32")
+    tiles.check_indices(indices)
     tiles.generate(dst, lambda at: src.at([*at[:-1], tiles.broadcast_at(indices, dst, at)]))
 
 

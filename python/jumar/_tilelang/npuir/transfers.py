@@ -80,12 +80,7 @@ def store_fixpipe(
 @_data.operation("atomic_add", "npuir_atomic_add", "atomic_addx4", "npuir_atomic_addx4")
 def atomic_add(dst: Region, src: Region, size: Sizes | None = None) -> None:
     """Adds a tile to GM. The destination comes first."""
-    if dst.memory != "GM" or src.memory == "GM":
-        fail(
-            "illegal-path",
-            f"an atomic add cannot go from {src} to {dst}",
-            "pass the GM destination first, then the tile",
-        )
+    copies.check_atomic(src, dst)
     if src.form is Form.ORIGIN and dst.form is Form.ORIGIN:
         size = size or [1]
     _transfer(src, dst, size, ("atomic",))

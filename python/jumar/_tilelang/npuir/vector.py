@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from .. import tiles
 from ..buffers import Operand, Region
 from ..names import Sizes
-from ..values import Expr, Index, Scalar, apply, cast, convert, is_float, node
+from ..values import Expr, Index, Scalar, apply, cast, convert, is_float, node, whole
 from .operands import sized, spelled
 
 _operation = spelled("Elementwise operations")
@@ -77,10 +77,6 @@ def vshr(A: Operand, B: Operand, C: Region, round: bool = True) -> None:
     compute(C, [A, B], operator.rshift)
 
 
-def _floor(x: Expr) -> Expr:
-    return cast(x, x.dtype, "CAST_FLOOR") if is_float(x.dtype) else x
-
-
 def _floor_quotient(a: Expr, b: Expr) -> Expr:
     quotient = a // b
     if is_float(quotient.dtype):
@@ -94,7 +90,7 @@ def vfloordiv(A: Operand, B: Operand, C: Region) -> None:
     """C = A / B, rounded down"""
     if all(tile.dtype == C.dtype for tile in (A, B) if isinstance(tile, Region)) and is_float(C.dtype):
         compute(C, [A, B], operator.truediv)  # in two steps it needs no scratch, and scripts fill UB to the last byte
-        compute(C, [C], _floor)
+        compute(C, [C], whole)
     else:
         compute(C, [A, B], _floor_quotient)
 
@@ -116,7 +112,7 @@ _unary("vsqrt", "sqrt(A)", "sqrt")
 _unary("vrsqrt", "1 / sqrt(A)", "rsqrt")
 _unary("vrec", "1 / A", "reciprocal")
 _unary("vabs", "abs(A)", "abs")
-_unary("vfloor", "floor(A)", _floor)
+_unary("vfloor", "floor(A)", whole)
 _unary("vrelu", "max(A, 0)", lambda x: apply("max", x, cast(0, x.dtype)))
 _unary("vsigmoid", "1 / (1 + exp(-A))", "sigmoid")
 _unary("vnot", "~A", functools.partial(_on_bits, "~"))
