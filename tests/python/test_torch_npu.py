@@ -39,6 +39,36 @@ def test_rotary_mul(mode, quarter_turn):
     assert torch_npu.npu_rotary_mul(x, torch.zeros(4), torch.ones(4), mode).tolist() == quarter_turn
 
 
+def test_adam_is_pytorchs_with_epsilon_after_the_bias_correction():
+    weights, gradients = torch.randn(8, requires_grad=True), torch.randn(3, 8)
+    state = weights.detach().clone(), torch.zeros(8), torch.zeros(8)
+    optimiser = torch.optim.Adam([weights], 0.1, (0.9, 0.99), foreach=False)
+    for step, weights.grad in enumerate(gradients, 1):
+        optimiser.param_groups[0]["eps"] = 0.01 / (1 - 0.99**step) ** 0.5
+        optimiser.step()
+        torch_npu.npu_apply_adam(0.9**step, 0.99**step, 0.1, 0.9, 0.99, 0.01, weights.grad, False, False, out=state)
+    assert_close(state, (weights, optimiser.state[weights]["exp_avg"], optimiser.state[weights]["exp_avg_sq"]))
+
+
+@pytest.mark.parametrize(
+    ("power", "nesterov", "weight"), [(0.75, False, 8 - 3 / 4), (0.75, True, 8 - 3.5 / 4), (1, False, torch.nan)]
+)
+def test_one_step_of_adam(power, nesterov, weight):
+    """The vendor's own test gives powers of 1, and looks only at the moments."""
+    grad, *state = torch.tensor([[4.0], [8], [2], [2]], dtype=torch.float16).npu()
+    results = torch_npu.npu_apply_adam(power, power, 0.5, 0.5, 0.5, 1, grad, False, nesterov, out=state)
+    assert all(result is given for result, given in zip(results, state, strict=True))
+    assert_close(torch.cat(state).cpu(), torch.tensor([weight, 3, 9], dtype=torch.float16), equal_nan=True)
+
+
+@pytest.mark.parametrize("layout", ["BNSD", "BSND"])
+def test_fusion_attention_hides_the_masked_keys(layout):
+    q, (k, v), hidden = torch.randn(1, 4, 3, 8), torch.randn(2, 1, 1, 5, 8), torch.ones(3, 5).triu(1).bool()
+    expected = (q @ k.mT * 0.5).masked_fill(hidden, -torch.inf).softmax(-1) @ v
+    q, k, v, expected = (x.transpose(1, 2) if layout == "BSND" else x for x in (q, k, v, expected))
+    assert_close(torch_npu.npu_fusion_attention(q, k, v, 4, layout, atten_mask=hidden, scale=0.5)[0], expected)
+
+
 def test_dynamic_quant():
     quantised, scale = torch_npu.npu_dynamic_quant(torch.tensor([[254.0, -100], [0, 0]]))
     assert (quantised.tolist(), scale.tolist()) == ([[127, -50], [0, 0]], [2, 0])

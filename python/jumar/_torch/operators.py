@@ -111,12 +111,14 @@ def npu_apply_adam(
     *,
     out: tuple[Tensor, Tensor, Tensor],
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """One step of Adam, as TensorFlow's `ApplyAdam` takes it, on the weights and the two moments in `out`."""
+    """One step of the vendor's `ApplyAdam`, on the weights and the two moments in `out`."""
     weights, m, v = map(_wide, out)
     gradient = _wide(grad)
     m, v = m + (gradient - m) * (1 - beta1), v + (gradient * gradient - v) * (1 - beta2)
     direction = m * beta1 + gradient * (1 - beta1) if use_nesterov else m
-    weights = weights - direction * (lr * (1 - beta2_power) ** 0.5 / (1 - beta1_power)) / (v.sqrt() + epsilon)
+    # As a tensor, since a power of 1 or more gives the card an infinity or a NaN, and Python an error.
+    rate = lr * torch.as_tensor(1 - beta2_power, dtype=weights.dtype).sqrt() / (1 - beta1_power)
+    weights = weights - direction * rate / (v.sqrt() + epsilon)
     return out[0].copy_(weights), out[1].copy_(m), out[2].copy_(v)
 
 
