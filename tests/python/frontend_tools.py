@@ -24,14 +24,18 @@ def main(A: T.Tensor((64, 128), "float32"), B: T.Tensor((64, 128), "float32"), H
 """
 
 
-def kernel_with(body):
-    """The kernel above with these statements, defined as a notebook would define it."""
-    source = HEADER + textwrap.indent(textwrap.dedent(body).strip("\n"), " " * 8) + "\n"
+def main_of(source, **names):
+    """What `source` defines as `main`, with its text kept as a notebook keeps a cell's."""
     file = f"<cell {hash(source)}>"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    names = {"T": T}
+    names["T"] = T
     exec(compile(source, file, "exec"), names)
     return names["main"]
+
+
+def kernel_with(body):
+    """The kernel above with these statements."""
+    return main_of(HEADER + textwrap.indent(textwrap.dedent(body).strip("\n"), " " * 8) + "\n")
 
 
 def statements(func, **options):

@@ -4,7 +4,6 @@ JUMAR_SEEDS=1000:3000 runs every property test on those seeds instead of its usu
 """
 
 import itertools
-import linecache
 import os
 import textwrap
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ import pytest
 import tilelang
 import tilelang.language as T
 import torch
+from frontend_tools import main_of
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
 
@@ -106,18 +106,14 @@ class Kernel:
         return f"@T.prim_func\ndef main({', '.join(params)}):\n    with T.Kernel({self.blocks}, {cores}:\n{body}\n"
 
     def compile(self):
-        source = self.source()
-        file = f"<generated {hash(source)}>"
-        linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-        names = {"T": T, **{name: T.symbolic(name) for name in "MNK"}}
-        exec(compile(source, file, "exec"), names)
+        main = main_of(self.source(), **{name: T.symbolic(name) for name in "MNK"})
         switches = SWITCHES[self.dialect == "ascendc"].items()
         configs = {key: on != (name in self.off) for name, (key, on) in switches}
         if self.dialect == "ascendc":
             last = list(range(-len(self.workspaces), 0))
-            return tilelang.compile(names["main"], workspace_idx=last, pass_configs=configs)
+            return tilelang.compile(main, workspace_idx=last, pass_configs=configs)
         with mock.patch.dict(os.environ, TILELANG_ASCEND_MODE=self.dialect):
-            return tilelang.compile(names["main"], target="npuir", pass_configs=configs)
+            return tilelang.compile(main, target="npuir", pass_configs=configs)
 
     def run(self, **options):
         """The arguments after a launch that reported nothing but `portability`."""
