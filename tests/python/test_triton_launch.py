@@ -107,6 +107,8 @@ def test_bad_launches(launch, kind, words):
         ("x[:] = 0", "unsupported-python", "cannot assign to `x[:]`"),
         ("x << 1", "unsupported-dtype", "unexpected type float32"),
         ("tl.exp(n)", "unsupported-dtype", "but got int32"),
+        ("tl.exp2(n)", "unsupported-dtype", "but got int32"),
+        ("tl.fma(x, x)", "bad-argument", "`fma` takes 3 arguments, not 2"),
         ("tl.load(n)", "bad-argument", "needs a pointer"),
         ("p * 2", "bad-argument", "does not take a pointer"),
         ("tl.dot(x[:, None], x[:, None])", "bad-argument", "not compatible for `dot`"),
