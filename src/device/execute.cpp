@@ -264,6 +264,7 @@ void RunningCore::execute_known(const Instruction& instruction, uint64_t undefin
   if (known.pages == 0 || (computes && !ub.has_touched(known.pages))) [[unlikely]] {
     execute(instruction, Pipe::V, modes_, undefined, &known.spans);
     if ((strayed_ | bounced_) != 0 || is_indirect(instruction.op) || compacts(instruction.op)) return;
+    if (uses_registers(instruction)) return;
     known.data = data_;
     for (const Span& span : known.spans) known.pages |= ub.pages_of(span);
     return;

@@ -14,7 +14,8 @@ struct KnownInstruction {
   KnownInstruction* follower = nullptr;  ///< What came next last time: a guess that saves looking it up.
   Footprint spans;
   uint64_t digest = 0;  ///< See `Execution::digest`.
-  /// Of UB, as LocalMemory counts them. 0 until it has run in bounds, and for ever if its bytes depend on data.
+  /// Of UB, as LocalMemory counts them. 0 until it has run in bounds, and for ever if its bytes depend on data
+  /// or include a register.
   uint64_t pages = 0;
   OperandData data{};
   Shortcut shortcut;

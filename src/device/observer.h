@@ -7,6 +7,7 @@
 /// long as clashing on it cannot crash. Atomic stores are published one at a time, in block order.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -74,6 +75,11 @@ struct Execution {
   /// If not null, where the timing model may keep a hash of the op, operands and fields. It is 0 whenever they are new.
   uint64_t* digest;
 };
+
+/// Any other vector instruction touches only UB, which the short ways through the device and the checks count on.
+inline bool uses_registers(const Instruction& instruction) {
+  return std::ranges::any_of(instruction.operands, [](const Operand& operand) { return operand.mem == Mem::VR; });
+}
 
 /// One completion of a cross-core flag: the sets that make it up and the waits that it releases share `id`.
 struct Signal {

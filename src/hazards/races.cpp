@@ -58,7 +58,9 @@ void RaceChecker::begin_block(const BlockView& block) {
 
 /// Most instructions are vector ones, which touch only UB and are plainly clear of all that is still under way.
 [[gnu::flatten]] void RaceChecker::execute(const CoreView& core, const Execution& execution) {
-  if (execution.pipe != Pipe::V || execution.strayed != 0) return examine(core, execution);
+  if (execution.pipe != Pipe::V || execution.strayed != 0 || device::uses_registers(execution.instruction)) {
+    return examine(core, execution);
+  }
   CoreRecord& record = blocks_[core.slot]->cores[index_of(core.id)];
   Uses &reads = record.reads[static_cast<int>(Mem::UB)], &writes = record.writes[static_cast<int>(Mem::UB)];
   const Clock& clock = record.order.clock(Pipe::V);

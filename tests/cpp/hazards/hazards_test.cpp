@@ -50,6 +50,19 @@ TEST(Race, SpellsTheFixInTheProgramsLanguage) {
   EXPECT_EQ(run(kernel, {.check_hazards = false}).codes(), "");
 }
 
+TEST(Race, TellsARegisterFromTheSameAddressInUb) {
+  const auto after_a_sum = [](void (*next)(Script&)) {
+    return codes([&](Script& s) {
+      s.fill(ub(1024), 1);
+      s.barrier();
+      s.sum(sum_register(), ub(1024));
+      next(s);
+    });
+  };
+  EXPECT_EQ(after_a_sum([](Script& s) { s.copy(ub(0), s.x); }), "");
+  EXPECT_EQ(after_a_sum([](Script& s) { s.get(sum_register()); }), "race");
+}
+
 TEST(Race, NeedsAMmadBarrierOnlyBetweenSmallOnes) {
   const auto twice = [](int first_m, int second_m) {
     return codes(kCube, 1, [&](Script& s) {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <numeric>
 
 #include "launch/scripted.h"
 #include "support/text.h"
@@ -36,6 +37,23 @@ TEST(Launch, RunsMoreBlocksThanTheChipHolds) {
       EXPECT_TRUE(outcome.completed && is_incremented(outcome));
       EXPECT_EQ(outcome.text(), "");
     }
+  }
+}
+
+TEST(Launch, KeepsWhatARepeatedInstructionLeavesInARegister) {
+  const auto sum_row = [](Script& s) {
+    s.copy(ub(0), s.x + 64 * s.block);
+    s.barrier();
+    s.sum(sum_register(), ub(0));
+    s.barrier();
+    s.fill(ub(0), s.get(sum_register()));
+    s.barrier();
+    s.copy(s.y + 64 * s.block, ub(0));
+  };
+  const Outcome outcome = run({kOneVector, 128, sum_row}, {.threads = 1});
+  EXPECT_EQ(outcome.text(), "");
+  for (int row = 0; row < kTensorElements; row += 64) {
+    ASSERT_EQ(outcome.y[row], std::reduce(outcome.x.begin() + row, outcome.x.begin() + row + 64)) << row;
   }
 }
 

@@ -63,6 +63,10 @@ void Script::adds(Buffer dst, Buffer src, float value, int count, At at) {
   issue(Op::Adds, {dst, src}, {{vec::kMask, count}, {vec::kScalar, bits_of(value)}}, at);
 }
 
+void Script::sum(Buffer dst, Buffer src, At at) {
+  issue(Op::WholeReduceSum, {dst, src}, {{vec::kMaskMode, 1}, {vec::kMask, 64}}, at);
+}
+
 void Script::fill(Buffer dst, float value, int count, At at) {
   issue(Op::Duplicate, {dst}, {{vec::kMask, count}, {vec::kScalar, bits_of(value)}}, at);
 }

@@ -21,6 +21,7 @@ struct Buffer : Operand {
 };
 Buffer buffer(Mem mem, uint64_t address, uint64_t elements);
 inline Buffer ub(uint64_t address, uint64_t elements = 64) { return buffer(Mem::UB, address, elements); }
+inline Buffer sum_register() { return buffer(Mem::VR, 32, 8); }
 
 inline constexpr int kTensorElements = 8192;
 
@@ -37,6 +38,7 @@ class Script {
   void copy_rows(Buffer dst, Buffer src, int rows, int count, int gm_pitch, At at = {});
   void add(Buffer dst, Buffer a, Buffer b, int count = 64, At at = {});
   void adds(Buffer dst, Buffer src, float value, int count = 64, At at = {});
+  void sum(Buffer dst, Buffer src, At at = {});
   void fill(Buffer dst, float value, int count = 64, At at = {});
   void fill_lanes(Buffer dst, float value, uint64_t mask, int repeat = 1, int repeat_stride = 8, At at = {});
   void load(Buffer dst, Buffer src, int fractals = 1, At at = {});
