@@ -191,3 +191,11 @@ def test_pytorchs_compiler_does_not_take_it_for_the_real_triton():
     from torch._inductor.runtime import triton_compat
 
     assert triton_compat.triton is not triton and sys.modules["triton"] is triton
+
+
+@pytest.mark.parametrize(("name", "way_out"), [("relu", "libdevice.relu"), ("arrange", "nearest name is `arange`")])
+def test_a_name_that_the_language_lacks_gets_a_way_out(triton_module, name, way_out):
+    kernel = triton_module(f"import triton, triton.language as tl\n@triton.jit\ndef kernel(p): tl.{name}(p)\n").kernel
+    with pytest.raises(CompilationError) as error:
+        kernel[1,](torch.zeros(8).npu())
+    assert way_out in error.value.args[0].help

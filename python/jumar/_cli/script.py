@@ -17,7 +17,7 @@ from jumar._ascendc.unit import Unit
 from jumar._cli import program
 from jumar._frontend.lines import keep_text
 from jumar._runtime.activation import install
-from jumar._runtime.diagnostics import is_users_frame
+from jumar._runtime.diagnostics import as_typed, is_users_frame
 from jumar._runtime.session import Session, current_session
 
 FAILED, USAGE, DIAGNOSED = 1, 2, 3
@@ -104,8 +104,8 @@ def _explain(error: BaseException, session: Session) -> None:
     if everything or not isinstance(error, _core.DiagnosticError):
         print("".join(shown.format()), end="", file=sys.stderr)
     elif shown.stack:
-        frame = shown.stack[-1]
-        print(f"jumar: stopped by error[{error.args[0].code}] at {frame.filename}:{frame.lineno}", file=sys.stderr)
+        place = f"{as_typed(shown.stack[-1].filename)}:{shown.stack[-1].lineno}"
+        print(f"jumar: stopped by error[{error.args[0].code}] at {place}", file=sys.stderr)
 
 
 def _own_status(work: Callable[[], None], session: Session) -> int:

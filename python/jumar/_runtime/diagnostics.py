@@ -20,6 +20,14 @@ _COLOURS = (
     (r"^ *(-->|\d* \|)", "34"),
     (r"^(note|help):", "1;36"),
 )
+_STARTED_IN = ""
+with contextlib.suppress(FileNotFoundError):  # the folder may have been deleted
+    _STARTED_IN = os.path.join(os.getcwd(), "")
+
+
+def as_typed(file: str) -> str:
+    """Relative to where the user is, if it is below there, wherever a script has gone since."""
+    return file.removeprefix(_STARTED_IN)
 
 
 def is_internal(file: str) -> bool:
@@ -89,7 +97,7 @@ def render(diagnostic: _core.Diagnostic) -> str:
 
 
 def show(diagnostic: _core.Diagnostic) -> None:
-    text = render(diagnostic)
+    text = re.sub(r"(?<=--> ).*", lambda place: as_typed(place[0]), render(diagnostic))
     for label in diagnostic.labels:
         text = text.replace(label.loc.file, shown_name(label.loc.file))
     if sys.stderr.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb":

@@ -1,5 +1,6 @@
 """Jumar's `triton`. Its modules only gather names, so they are made here rather than kept as files."""
 
+import difflib
 import operator
 import sys
 from types import ModuleType, SimpleNamespace
@@ -34,7 +35,13 @@ def _lacks(module: str, name: str) -> NoReturn:
     message = f"Jumar's `{module}` has no `{name}`"
     if values.READING.get() is None:
         raise AttributeError(message)
-    fail("not-implemented", message, "see docs/triton.md for what it has", AttributeError)
+    if name in LIBDEVICE:
+        way_out = f"use `triton.language.extra.cann.libdevice.{name}`"
+    elif nearest := difflib.get_close_matches(name, vars(sys.modules[module]), 1, cutoff=0.8):
+        way_out = f"the nearest name is `{nearest[0]}`"
+    else:
+        way_out = "see docs/triton.md for what it has"
+    fail("not-implemented", message, way_out, AttributeError)
 
 
 def __getattr__(name: str) -> Any:
