@@ -1,23 +1,14 @@
 """A `kernels` folder with one Triton kernel, and its cases."""
 
 import json
+from pathlib import Path
 
 import jumar
 import torch
 from jumar._cli.app import app
 from typer.testing import CliRunner
 
-SCALE = """
-import triton
-import triton.language as tl
-
-
-@triton.jit
-def scale_kernel(x, y, factor, row_stride, n, BLOCK: tl.constexpr):
-    row, columns = tl.program_id(0), tl.arange(0, BLOCK)
-    values = tl.load(x + row * row_stride + columns, mask=columns < n)
-    tl.store(y + row * n + columns, values * factor, mask=columns < n)
-"""
+SCALE = (Path(__file__).parents[2] / "examples/golden/kernels/demo/scale.py").read_text()
 
 
 def scale(x, y, factor, row_stride, n, BLOCK):

@@ -1,4 +1,4 @@
-"""`jumar mcp` through the real client, the skills, and `jumar doctor`."""
+"""`jumar mcp` through the real client, and `jumar doctor`."""
 
 import asyncio
 import json
@@ -7,7 +7,6 @@ import re
 import sys
 from pathlib import Path
 
-import pytest
 from golden_folder import add_kernel, record
 from jumar._cli.app import app
 from scripts_in_process import ROOT
@@ -47,17 +46,6 @@ def test_the_client_lists_the_tools_and_calls_each(tmp_path):
     assert results["golden_test"].structured_content["passed"]
     for name in ("design", "develop", "verify", "optimize"):
         assert (results[name].is_error, "absent 文件" in results[name].content[0].text) == (True, True), results[name]
-
-
-@pytest.mark.parametrize("skill", sorted(ROOT.glob("skills/*/SKILL.md")), ids=lambda it: it.parent.name)
-def test_a_skill_names_only_commands_and_options_that_exist(skill):
-    text = skill.read_text(encoding="utf-8")
-    assert text.startswith(f"---\nname: {skill.parent.name}\ndescription: ")
-    commands = re.findall(r"^jumar ((?:golden )?\w+)(.*)", text, re.MULTILINE)
-    assert commands
-    for command, rest in commands:
-        usage = CliRunner().invoke(app, [*command.split(), "--help"])
-        assert (usage.exit_code, [it for it in re.findall(r"--[\w-]+", rest) if it not in usage.stdout]) == (0, [])
 
 
 def test_the_doctor_finds_this_machine_sound_and_names_a_missing_compiler(monkeypatch):

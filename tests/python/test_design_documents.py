@@ -12,7 +12,7 @@ from jumar._develop.writers import Writer
 from jumar._input.errors import InputError
 from scripts_in_process import ROOT
 
-SCALED_SUM = (ROOT / "tests/designs/scaled_sum.md").read_text(encoding="utf-8")
+SCALED_SUM = (ROOT / "examples/scaled_sum/DESIGN.md").read_text(encoding="utf-8")
 MATMUL = (ROOT / "tests/designs/matmul.md").read_text(encoding="utf-8")
 FULL_WIDTH = str.maketrans("(),:|", "（），：\uff5c")
 

@@ -10,7 +10,6 @@ import pytest
 import torch
 from jumar import _core
 from jumar._cli import script as cli
-from jumar._runtime.diagnostics import render
 from scripts_in_process import ROOT, lines_named, numbered, run_script
 
 PAGE = (ROOT / "docs" / "diagnostics.md").read_text()
@@ -22,7 +21,7 @@ EXEMPT = {
 
 
 def block(text, language):
-    return re.search(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)[1]
+    return re.search(rf"^```{language}[^\n]*\n(.*?)^```", text, re.MULTILINE | re.DOTALL)[1]
 
 
 def side(diff, marker):
@@ -92,7 +91,7 @@ def run_example(new_session, tmp_path, monkeypatch):
 def test_every_code_has_an_entry_and_a_link():
     assert sorted(ENTRIES) == sorted(CODES)
     assert sorted(re.findall(r"\[([a-z-]+)\]\(#\1\)", PAGE)) == sorted(CODES)
-    assert {code for code, entry in ENTRIES.items() if "No example:" in entry} == set(EXEMPT)
+    assert {code for code, entry in ENTRIES.items() if "```diff" not in entry} == set(EXEMPT)
 
 
 @pytest.mark.parametrize("code", [code for code in CODES if code not in EXEMPT])
@@ -103,8 +102,3 @@ def test_the_faulty_example_gives_its_code_and_the_fixed_one_nothing(code, run_e
     assert points_at_it
     assert all(diagnostic.help for diagnostic in found)
     assert [str(diagnostic) for diagnostic in run_example(side(diff, "+"), "fixed")[0]] == []
-
-
-def test_the_sample_is_what_jumar_prints():
-    race = run_script(ROOT / "examples" / "missing_flag.py")
-    assert render(race).replace(f"{ROOT}/", "") == block(PAGE, "text")

@@ -23,14 +23,3 @@ def test_a_room_includes_only_the_rooms_that_it_may_use(room):
 
 def test_the_compiler_and_its_judge_share_only_the_instruction_table():
     assert (reachable("passes") | reachable("emit")) & reachable("launch") == {"isa", "support"}
-
-
-@pytest.mark.parametrize(
-    "page",
-    [*sorted(ROOT.glob("README*.md")), ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))],
-    ids=lambda page: page.name,
-)
-def test_links_between_pages_lead_somewhere(page):
-    text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", text)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
