@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
+#include "ir/limits.h"
 #include "ir/scalar.h"
 #include "support/check.h"
 #include "support/diagnostic.h"
@@ -61,11 +62,11 @@ std::optional<std::variant<int64_t, double>> value_of(const Expr& expr) {
 
 /// Passes walk an expression as a tree, by recursion, and a Python loop can build one of any depth or size.
 Expr bounded(Expr expr) {
-  constexpr int kMaxNodes = 4096;  // so that a dump can be parsed again
   std::vector<const Expr*> pending{&expr};
   for (int nodes = 0; !pending.empty(); ++nodes) {
-    if (nodes == kMaxNodes) {
-      fail(Code::NotImplemented, {}, cat("this expression has more than ", with_commas(kMaxNodes), " parts"),
+    if (nodes == ir::kMaxExpressionParts) {
+      fail(Code::NotImplemented, {},
+           cat("this expression has more than ", with_commas(ir::kMaxExpressionParts), " parts"),
            "compute it in steps: bind the parts to names, or accumulate in a loop on the device");
     }
     const Expr& next = *pending.back();

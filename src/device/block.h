@@ -75,7 +75,7 @@ class RunningCore final : public Core {
       refuel(site);
     }
   }
-  void print(std::string_view text) override { output_ += text; }
+  void print(std::string_view text) override;
   std::byte* expose(const Operand& place, uint32_t bytes, Access access) override;
   void report(Code code, Site site, Site other, const std::function<Diagnostic()>& word) override {
     view_.findings.report({code, site, other}, word);

@@ -3,11 +3,13 @@
 
 #include "device/block.h"
 #include "support/float16.h"
+#include "support/text.h"
 
 namespace jumar::device {
 namespace {
 
 constexpr int64_t kStepsPerPause = 512;
+constexpr size_t kMostCoreOutputBytes = 8 << 20;
 
 /// Unwinds a program whose launch has stopped. It is no std::exception, so that a program's own handlers let it pass.
 struct Abandoned {};
@@ -48,6 +50,13 @@ void RunningCore::begin(Shared& shared, int block, int slot) {
   if (!last_cross_sets_.empty()) cross_sets_ = {};
   last_cross_sets_.clear();
   inbox_.clear();
+}
+
+void RunningCore::print(std::string_view text) {
+  if (output_.size() > kMostCoreOutputBytes) return;
+  output_ += text;
+  if (output_.size() <= kMostCoreOutputBytes) return;
+  output_ += cat("\njumar: a core may print ", kMostCoreOutputBytes >> 20, " MiB in a block; the rest is left out\n");
 }
 
 void RunningCore::run_program() noexcept {

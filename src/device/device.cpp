@@ -13,12 +13,14 @@
 
 #include "device/block.h"
 #include "device/thread_pool.h"
+#include "support/text.h"
 
 namespace jumar::device {
 namespace {
 
 using namespace std::chrono_literals;
 constexpr auto kInterruptPeriod = 4ms;
+constexpr size_t kMostLaunchOutputBytes = 64 << 20;
 
 class Scheduler {
  public:
@@ -170,14 +172,23 @@ class Scheduler {
     block.claims.clear();
   }
 
+  /// Only that of the first blocks, up to the one that passes the limit, in whatever order they end.
+  void keep_output(int block, const std::string& text) {
+    if (text.empty()) return;
+    outputs_[block] += text;
+    output_bytes_ += text.size();
+    while (output_bytes_ - outputs_.rbegin()->second.size() > kMostLaunchOutputBytes) {
+      output_bytes_ -= outputs_.rbegin()->second.size();
+      outputs_.erase(std::prev(outputs_.end()));
+    }
+  }
+
   void retire(Block& block, Status status) {
     const int index = block.index();
     findings_.absorb(std::move(block.findings));
     polls_.insert(block.polls.begin(), block.polls.end());
     if (block.lost_accesses) first_with_lost_accesses_ = std::min(first_with_lost_accesses_, index);
-    for (const RunningCore* core : block.cores()) {
-      if (!core->output().empty()) outputs_[index] += core->output();
-    }
+    for (const RunningCore* core : block.cores()) keep_output(index, core->output());
     if (status == Status::Stopped && index < last_block_) {
       last_block_ = index;
       if (!given_up_) failure_ = block.failure;
@@ -223,6 +234,10 @@ class Scheduler {
     for (const auto& [index, text] : outputs_) {
       if (index <= last) result.output += text;
     }
+    if (result.output.size() > kMostLaunchOutputBytes) {
+      result.output +=
+          cat("\njumar: a launch may print ", kMostLaunchOutputBytes >> 20, " MiB; the rest is left out\n");
+    }
     return result;
   }
 
@@ -246,6 +261,7 @@ class Scheduler {
   Findings findings_;
   Findings closing_findings_{launch_.blocks};
   std::map<int, std::string> outputs_;
+  size_t output_bytes_ = 0;
   std::set<Site> polls_;
   std::exception_ptr failure_;
 };

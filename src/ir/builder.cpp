@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "ir/limits.h"
 #include "ir/polynomial.h"
 #include "ir/text.h"
 #include "ir/verify.h"
@@ -87,11 +88,14 @@ Block& Builder::block() {
 
 template <typename Node>
 void Builder::emit(Node node) {
+  check_statements(++statements_, loc_);
   block().push_back({std::move(node), loc_});
 }
 
 template <typename Node>
 void Builder::open(Node node) {
+  check_statements(++statements_, loc_);
+  check_nesting(open_.size() + 1, loc_);
   open_.push_back({.stmt = {std::move(node), loc_}});
 }
 
@@ -246,6 +250,7 @@ void Builder::close() {
     const Expr running = kernel_.read(*closed.running);
     Block& body = *blocks_of(closed.stmt).front();
     guard_rest(body, running);
+    check_size(body);
     if (auto* loop = closed.stmt.as<While>()) {
       loop->condition = both(running, loop->condition);
     } else {
@@ -270,6 +275,7 @@ void Builder::leave_loop() {
           ? *loop->running
           : kernel_.add(Variable{.name = "running", .dtype = DType::Bool, .is_mutable = true, .is_hidden = true});
   loop->running = running;
+  check_nesting(++loop->exits, loc_);
   emit(Assign{running, constant(DType::Bool, 0)});
 }
 
@@ -348,6 +354,7 @@ void Builder::bind_symbols() {
 
 Kernel Builder::finish() {
   JUMAR_CHECK(open_.empty() && kernel_.blocks.defined());
+  check_size(kernel_.body);
   bind_symbols();
   verify(kernel_);
   return std::move(kernel_);

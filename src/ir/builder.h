@@ -69,6 +69,7 @@ class Builder {
     Stmt stmt;
     bool in_else = false;
     std::optional<VarId> running;  ///< Of a loop that may be left early: false once it has been.
+    size_t exits = 0;
   };
 
   Block& block();
@@ -87,6 +88,7 @@ class Builder {
 
   Kernel kernel_;
   SourceLoc loc_;
+  int64_t statements_ = 0;
   std::vector<Open> open_;
   std::vector<Map::Axis> axes_;
   std::map<VarId, Expr> definitions_;

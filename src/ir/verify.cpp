@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/limits.h"
 #include "ir/text.h"
 #include "ir/walk.h"
 #include "support/diagnostic.h"
@@ -9,6 +10,9 @@
 
 namespace jumar::ir {
 namespace {
+
+/// Passes add and pad sizes in bytes, which must not overflow.
+constexpr double kMaxOnChipElements = 0x1p40;
 
 /// What a tile operation takes. Where its last region may be left out, an argument stands in for it.
 struct TileSignature {
@@ -137,12 +141,19 @@ class Verifier {
     } else {
       storage(id);
     }
+    if (buffer.shape.size() > kMaxRank) {
+      fail(Code::NotImplemented, loc_, cat('`', buffer.name, "` has more than ", kMaxRank, " axes"), "merge some");
+    }
+    double elements = 1;
     for (const Expr& extent : buffer.shape) {
       launch_size(extent, "an extent of a buffer");
       require(extent.as_int() || !is_on_chip(kernel_[kernel_.root(id)].role), '`', buffer.name,
               "` is on chip, so its shape must be constant");
       require(extent.as_int().value_or(0) >= 0, '`', buffer.name, "` has a negative extent");
+      elements *= static_cast<double>(std::max<int64_t>(extent.as_int().value_or(1), 1));
     }
+    require(elements <= kMaxOnChipElements || !is_on_chip(kernel_[kernel_.root(id)].role), '`', buffer.name,
+            "` is far larger than a core's memories");
     loc_ = outer;
     return buffer;
   }

@@ -1,6 +1,8 @@
 #include "support/diagnostic.h"
 
 #include <algorithm>
+#include <clocale>
+#include <cwchar>
 
 #include "support/text.h"
 
@@ -13,10 +15,20 @@ constexpr std::string_view kCodeNames[] = {
 #undef JUMAR_NAME
 };
 
-/// Terminal columns that UTF-8 text takes, counting three- and four-byte characters (CJK, mostly) as two.
+/// Terminal columns that UTF-8 text takes, whatever the process's locale is.
 size_t display_width(std::string_view text) {
+  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t outer = uselocale(utf8);
   size_t width = 0;
-  for (const unsigned char byte : text) width += byte >= 0xe0 ? 2 : (byte & 0xc0) != 0x80 ? 1 : 0;
+  while (!text.empty()) {
+    wchar_t character = L'?';
+    std::mbstate_t state{};
+    const size_t bytes = std::mbrtowc(&character, text.data(), text.size(), &state);
+    const int columns = wcwidth(character);
+    width += columns < 0 ? 1 : columns;
+    text.remove_prefix(bytes >= 1 && bytes <= text.size() ? bytes : 1);
+  }
+  uselocale(outer);
   return width;
 }
 

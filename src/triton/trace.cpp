@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "ir/limits.h"
 #include "ir/verify.h"
 #include "passes/analysis/uses.h"
 #include "support/check.h"
@@ -336,6 +337,7 @@ void Trace::wrap_programs() {
 Kernel Trace::finish() {
   JUMAR_CHECK(open_.size() == 1);
   kernel.body = close();
+  check_size(kernel.body);
   drop_unread_blocks(kernel);
   wrap_programs();
   fuse_maps(kernel);

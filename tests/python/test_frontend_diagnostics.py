@@ -145,7 +145,7 @@ def test_a_fault_in_a_macro_shows_both_places_to_the_column():
 
 def test_endless_recursion_is_a_diagnostic():
     kernel = kernel_with("@T.macro\ndef again(f):\n    f(f)\nagain(again)")
-    assert "RecursionError" in error_of(kernel).message
+    assert "nest too deeply" in error_of(kernel).message
 
 
 def test_faults_in_the_signature():

@@ -96,6 +96,12 @@ def locate(error: Exception, around: SourceLoc) -> Exception:
     help = "this Python ran on the host while the kernel was being compiled: fix it, or what it was given"
     if isinstance(error, NameError):
         help = "define the name first; a name bound inside a loop, a `with` or a run-time `if` ends with that block"
+    if isinstance(error, RecursionError):
+        what = "calls and branches nest too deeply here for Python's recursion limit"
+        help = (
+            "calls are inlined, so a recursion must end on a condition known while compiling; "
+            "if this one does, raise the limit with `sys.setrecursionlimit`"
+        )
     diagnostic = Diagnostic("invalid-kernel", what, [Label(_deepest_place(error, around))], help=help)
     located = _carry(diagnostic, type(error))
     vars(located).update(vars(error))

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 from jumar._core import Builder, Diagnostic, Expr, Label, SourceLoc
+from jumar._frontend.budget import Budget
 from jumar._frontend.errors import fail, locate
 
 from .config import Config
@@ -51,6 +52,7 @@ class Build:
     in_innermost_loop: bool = False
     has_deq_scale: bool = False
     tests: list[Expr] = field(default_factory=list)  # of the T.If frames around
+    budget: Budget = field(default_factory=Budget)
     _undo: list[Callable[[], object]] = field(default_factory=list)
 
     def move_to(self, loc: SourceLoc) -> None:

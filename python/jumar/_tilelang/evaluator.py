@@ -88,6 +88,7 @@ class Evaluator:
             self.build.move_to(loc)
             self.build.name_hint = None
             try:
+                self.build.budget.spend()
                 getattr(self, f"_visit_{type(statement).__name__}", self._refuse)(statement)
             except Exception as error:
                 raise locate(error, loc) from None
@@ -282,6 +283,7 @@ class Evaluator:
     def _unroll(self, statement: ast.For, items: object) -> None:
         if not isinstance(items, Iterable) or isinstance(items, Expr):
             unsupported(f"a kernel cannot loop over {kind_of(items)}", "loop over `T.serial(n)` or `range(n)`")
+        self.build.budget.require_trips(items)
         for item in items:
             with self._block():
                 self._assign(statement.target, item, declares=True)

@@ -88,6 +88,7 @@ class Evaluator:
         for position, statement in enumerate(body):
             loc = trace().loc = self._source.loc(statement)
             try:
+                reading().budget.spend()
                 if isinstance(statement, ast.Return):
                     return statement.value and self._value(statement.value)
                 if isinstance(statement, ast.If) and _returns(statement):
@@ -207,6 +208,7 @@ class Evaluator:
             return
         if not isinstance(items, Iterable):
             unsupported(f"a kernel cannot loop over {items!r:.60}", "loop over `range(n)` or `tl.static_range(n)`")
+        reading().budget.require_trips(items)
         for item in items:
             self._assign(target, item, is_constexpr=True)
             self._statements(statement.body)

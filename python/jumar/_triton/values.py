@@ -12,6 +12,7 @@ from typing import Any
 import numpy
 
 from jumar import _core
+from jumar._frontend.budget import Budget
 from jumar._frontend.errors import bad_argument, caller, fail, fail_at_caller, unsupported
 
 from . import dtypes
@@ -24,6 +25,7 @@ class Reading:
     trace: _core.TritonTrace
     extents: set[int] = dataclasses.field(default_factory=set)  # of the blocks that it asked for
     constants: list[tuple[dict[str, Any], str, Any]] = dataclasses.field(default_factory=list)  # globals that it used
+    budget: Budget = dataclasses.field(default_factory=Budget)
 
 
 READING: contextvars.ContextVar[Reading | None] = contextvars.ContextVar("reading", default=None)
