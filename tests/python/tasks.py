@@ -52,3 +52,9 @@ def look_around(given):
         "connects": succeeds(lambda: socket.create_connection(("127.0.0.1", given["port"])).close()),
         "writes_code": succeeds(lambda: open(__file__, "a").close()),
     }
+
+
+def run_out_of_room(_):
+    from jumar._files import NoRoomError
+
+    raise NoRoomError.of("/somewhere")

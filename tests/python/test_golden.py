@@ -32,7 +32,7 @@ def only_kernel(*arguments):
 
 def test_a_recorded_file_has_upstreams_form_and_passes(kernels):
     first, second = torch.load(kernels / "scale.pt", weights_only=True)
-    assert list(first) == ["input_data", "grid", "gpu_output"]
+    assert list(first) == ["input_data", "grid", "gpu_output", "format"]
     assert list(second["input_data"]) == ["x", "y", "factor", "row_stride", "n", "BLOCK"]
     assert (second["grid"], second["input_data"]["y"].any()) == ((3,), False)
     assert torch.equal(second["gpu_output"]["y"], second["input_data"]["x"] * 0.5)

@@ -17,6 +17,9 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from jumar._processes import if_killed, scratch_folder
+
+SETTING = "JUMAR_CACHE_DIR"
 _FORMAT = "kernels-2"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _LENGTH_BYTES = 4
@@ -27,7 +30,7 @@ _ABANDONED_SECONDS = 24 * 3600
 
 def wanted_folder() -> Path:
     """In JUMAR_CACHE_DIR, else the user's cache folder."""
-    named = os.environ.get("JUMAR_CACHE_DIR")
+    named = os.environ.get(SETTING)
     root = named or os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "jumar")
     return Path(root, _FORMAT).absolute()
 
@@ -44,9 +47,9 @@ def folder() -> Path:
 
 @functools.cache
 def _private_folder() -> Path:
-    path = tempfile.mkdtemp(prefix="jumar-")
-    atexit.register(shutil.rmtree, path, ignore_errors=True)
-    return Path(path)
+    kept = contextlib.ExitStack()
+    atexit.register(kept.close)
+    return kept.enter_context(scratch_folder("jumar-"))
 
 
 def _digest_of(path: str) -> str:
@@ -88,8 +91,9 @@ class Entry:
     @contextlib.contextmanager
     def draft(self) -> Iterator[Path]:
         """A path to build into, in a folder that no other process has."""
-        with tempfile.TemporaryDirectory(prefix="draft-", dir=self.path.parent, ignore_cleanup_errors=True) as place:
-            yield Path(place, self.path.name)
+        place = tempfile.TemporaryDirectory(prefix="draft-", dir=self.path.parent, ignore_cleanup_errors=True)
+        with if_killed("rm", "-rf", "--", place.name), place:
+            yield Path(place.name, self.path.name)
 
     def publish(self, draft: Path, hidden_inputs: Iterable[str] = ()) -> None:
         hidden = json.dumps({path: _digest_of(path) for path in hidden_inputs}).encode()

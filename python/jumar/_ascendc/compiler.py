@@ -1,17 +1,24 @@
 """The host's C++ compiler: finding it, the flags for each side, and running it."""
 
 import contextlib
+import errno
 import os
+import re
+import resource
 import shlex
 import shutil
-import signal
 import subprocess
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
-from jumar import _core
+from jumar import _core, _processes
 from jumar._ascendc.unit import Unit
+from jumar._files import NO_ROOM
+
+MOST_SECONDS = 600  # of processor time
+MOST_MEMORY_BYTES = 8 << 30
 
 _EVERY_SIDE = (
     # The device does the heavy work, so a quick compile matters most. Unoptimised, each call also keeps its own line.
@@ -32,6 +39,9 @@ _ON_A_CORE = (
 _SIDES = {"vector": _ON_A_CORE, "cube": (*_ON_A_CORE, "-DJUMAR_CUBE_CORE"), "host": ("-DJUMAR_HOST",)}
 _HOST_LIBRARIES = ("-lstdc++", "-lm", "-lgcc_s", "-lc")
 _SHOWN_LINES = 12
+_MOST_OUTPUT_BYTES = 16 << 20
+_NO_ROOM = {os.strerror(number): number for number in NO_ROOM} | {"File size limit exceeded": errno.EFBIG}
+_EXHAUSTED = re.compile(r"CPU time limit exceeded|virtual memory exhausted|out of memory allocating")
 
 
 def compile_flags(unit: Unit) -> list[str]:
@@ -60,6 +70,33 @@ def fail(message: str, loc: _core.SourceLoc, notes: Sequence[str] = ()) -> NoRet
     raise _core.DiagnosticError(_core.Diagnostic("toolchain", message, labels, list(notes), way_out))
 
 
+def _within_limits() -> list[str]:
+    """The words to put before a command. A few lines of macros or templates can take any time and memory."""
+
+    def lowered(kind: int, most: int) -> int:
+        present = resource.getrlimit(kind)[0]
+        return most if present == resource.RLIM_INFINITY else min(present, most)
+
+    seconds, memory = lowered(resource.RLIMIT_CPU, MOST_SECONDS), lowered(resource.RLIMIT_AS, MOST_MEMORY_BYTES)
+    return ["/bin/sh", "-c", f'ulimit -c 0; ulimit -St {seconds}; ulimit -Sv {memory >> 10}; exec "$@"', "jumar"]
+
+
+@dataclass
+class Run:
+    _process: "subprocess.Popen[bytes]"
+    _output: IO[bytes]
+
+    def wait(self) -> tuple[int, str]:
+        """Its status, and what it printed. Raises OSError if it found the disk full."""
+        status = self._process.wait()
+        self._output.seek(0)
+        output = self._output.read(_MOST_OUTPUT_BYTES).decode(errors="replace")
+        for words, number in _NO_ROOM.items():
+            if status and words in output:
+                raise OSError(number, words)
+        return status, output
+
+
 class Compiler:
     """CXX, or `c++`. `loc` is where a failure is reported."""
 
@@ -79,31 +116,28 @@ class Compiler:
         self.identity = f"{self._command} {status.st_size} {status.st_mtime_ns}"
 
     @contextlib.contextmanager
-    def running(self, arguments: Sequence[str], folder: Path) -> Iterator["subprocess.Popen[bytes]"]:
+    def running(self, arguments: Sequence[str], folder: Path) -> Iterator[Run]:
         """The compiler, started in `folder`. If it is still running afterwards, it is ended with its children."""
-        with (folder / "output").open("wb") as output:
-            try:
-                process = subprocess.Popen(
-                    [*self._command, *arguments],
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    cwd=folder,
-                    env={**os.environ, "LC_ALL": "C", "TMPDIR": str(folder)},
-                    start_new_session=True,
-                )
-            except OSError as error:
-                fail(f"cannot run `{self._command[0]}`: {error.strerror}", self._loc)
-        with process:
-            try:
-                yield process
-            finally:
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGTERM)
+        with (
+            _processes.file_in_memory() as output,
+            _processes.started(
+                [*_within_limits(), *self._command, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd=folder,
+                env={**os.environ, "LC_ALL": "C", "TMPDIR": str(folder)},
+            ) as process,
+        ):
+            yield Run(process, output)
 
-    @staticmethod
-    def output_in(folder: Path) -> str:
-        return (folder / "output").read_text(encoding="utf-8", errors="replace")
+    def refuse_if_exhausted(self, output: str) -> None:
+        if _EXHAUSTED.search(output):
+            limits = f"{MOST_SECONDS} s or {MOST_MEMORY_BYTES / 2**30:g} GiB"
+            message = f"the compiler ran out of time or memory; it may take {limits} for one file"
+            way_out = "look for a macro, a template or an include that grows without end, or split the file"
+            labels = [_core.Label(self._loc)] if self._loc.line else []
+            raise _core.DiagnosticError(_core.Diagnostic("compile-error", message, labels, [], way_out))
 
     def blame(self, status: int, output: str) -> NoReturn:
         shown = "\n".join(output.splitlines()[:_SHOWN_LINES])

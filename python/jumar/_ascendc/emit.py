@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jumar import _core
 from jumar._ascendc import recording
+from jumar._files import keep_copy, write_files
 
 _LONGEST_QUOTE = 88
 _FIXED_FILES = Path(__file__).with_name("project")
@@ -36,8 +37,10 @@ def write_project(kernel: _core.Kernel, folder: str | Path, chip: _core.Chip) ->
     source = Path(folder, next(iter(files)))
     files["kernel.json"] = _signature(kernel, f"lib{source.stem}.so")
     files |= {name: (_FIXED_FILES / name).read_text(encoding="utf-8") for name in ("binding.py", "check.asc")}
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    recording.forget(Path(folder))
-    for name, text in files.items():
-        Path(folder, name).write_text(text, encoding="utf-8")
+    files["CMakeLists.txt"] = files.pop("CMakeLists.txt")  # last, so that half a project cannot be built
+    paths = {Path(folder, name): text for name, text in files.items()}
+    if not Path(folder, "kernel.json").exists():  # the folder is someone else's
+        for path in filter(Path.is_file, paths):
+            keep_copy(path, path.with_name(f"{path.name}.bak"))
+    write_files(paths, stale=recording.files_in(Path(folder)))
     return source

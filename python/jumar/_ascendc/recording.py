@@ -1,19 +1,19 @@
 """One launch of the virtual run, as the files that a project's check program reads."""
 
 import ctypes
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from jumar import _core
+from jumar._files import write_files
 
 _FORMAT = 1
 
 
-def forget(project: Path) -> None:
-    """An earlier run's may be of another kernel."""
-    if (project / "data" / "launch.txt").exists():
-        shutil.rmtree(project / "data")
+def files_in(project: Path) -> list[Path]:
+    """An earlier run's, which may be of another kernel."""
+    patterns = ("launch.txt", "[0-9]*-*.in.bin", "[0-9]*-*.out.bin")
+    return [path for pattern in patterns for path in (project / "data").glob(pattern)]
 
 
 def _contents(address: int, size: int) -> bytes:
@@ -49,8 +49,6 @@ class Recording:
         tensors = iter(described)
         lines = [f"format {_FORMAT}", f"chip {chip.name}", f"estimated_us {estimated_us:.3f}"]
         lines += [next(tensors) if bits is None else f"scalar {bits}" for bits in self._scalars]
-        (project / "data").mkdir(exist_ok=True)
-        for name, contents in {"launch.txt": "\n".join([*lines, ""]).encode(), **files}.items():
-            if contents is not None:
-                (project / "data" / name).write_bytes(contents)
+        files["launch.txt"] = "\n".join([*lines, ""]).encode()
+        write_files({project / "data" / name: contents for name, contents in files.items() if contents is not None})
         return True

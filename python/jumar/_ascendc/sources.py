@@ -10,6 +10,7 @@ from pathlib import Path
 
 from jumar import _core
 from jumar._ascendc.unit import Unit
+from jumar._files import read_bytes
 
 INSTALLED = Path(_core.__file__).parent
 INCLUDE = INSTALLED / "include"
@@ -94,7 +95,7 @@ class Sources:
 
     def _on_disk(self, path: str) -> _File:
         identity = os.path.realpath(path)
-        return self._files.get(identity) or self._add(identity, path, Path(path).read_bytes())
+        return self._files.get(identity) or self._add(identity, path, read_bytes(path))
 
     def _resolve(self, includer: _File, include: _core.Include) -> _File | None:
         name = os.fsdecode(include.name)

@@ -6,12 +6,14 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import ClassVar
 
 from jumar import _core
 from jumar._ascendc import cache, complaints
 from jumar._ascendc.compiler import Compiler, compile_flags, fail, link_flags
 from jumar._ascendc.sources import INCLUDE, INSTALLED, Sources, digest_of_ours, is_ours
 from jumar._ascendc.unit import Side, Unit
+from jumar._files import needing_room
 from jumar._progress import working
 
 __all__ = ["INSTALLED", "WORKER", "Side", "Unit", "build", "kernels_in", "read"]
@@ -43,7 +45,11 @@ def build(*units: Unit) -> list[Path]:
         missing = list({job.entry.path: job for job in jobs if not job.entry.is_sound()}.values())
         width = len(os.sched_getaffinity(0))
         for first in range(0, len(missing), width):
-            with working("building Ascend C"), contextlib.ExitStack() as running:
+            with (
+                working("building Ascend C"),
+                needing_room(cache.folder(), cache.SETTING),
+                contextlib.ExitStack() as running,
+            ):
                 for job in missing[first : first + width]:
                     running.enter_context(job.compiling())
         if missing:
@@ -54,7 +60,9 @@ def build(*units: Unit) -> list[Path]:
 
 
 class _Prelude:
-    """The precompiled header of one set of flags. It is too large to check on every use."""
+    """The precompiled header of one set of flags. g++ does not check one, and may miscompile from a damaged one."""
+
+    _checked: ClassVar[dict[Path, int]] = {}  # when each had last changed; they are too large to read on every use
 
     def __init__(self, compiler: Compiler, unit: Unit) -> None:
         self._compiler = compiler
@@ -64,26 +72,31 @@ class _Prelude:
 
     def place_in(self, folder: Path) -> None:
         """The compiler falls back on the text if it cannot use the precompiled form, and then says what is wrong."""
-        if not self.entry.touch():
+        if not self._is_sound():
             with self.entry.locked():
-                if not self.entry.touch():
+                if not self._is_sound():
+                    self.entry.path.unlink(missing_ok=True)
                     self._build()
         (folder / _PRELUDE).write_text(self._text)
         (folder / f"{_PRELUDE}.gch").symlink_to(self.entry.path)
+
+    def _is_sound(self) -> bool:
+        path = self.entry.path
+        try:
+            is_unchanged = self._checked.get(path) == path.stat().st_ctime_ns
+            if is_sound := self.entry.touch() if is_unchanged else self.entry.is_sound():
+                self._checked[path] = path.stat().st_ctime_ns
+        except OSError:
+            return False
+        return is_sound
 
     def _build(self) -> None:
         with self.entry.draft() as draft:
             (draft.parent / _PRELUDE).write_text(self._text)
             arguments = [*self._flags, f"-I{INCLUDE}", "-x", "c++-header", _PRELUDE, "-o", draft.name]
-            with self._compiler.running(arguments, draft.parent) as process:
-                if process.wait() == 0:
+            with self._compiler.running(arguments, draft.parent) as run:
+                if run.wait()[0] == 0:
                     self.entry.publish(draft)
-
-    def discard_if_damaged(self) -> bool:
-        damaged = self.entry.path.exists() and not self.entry.is_sound()
-        if damaged:
-            self.entry.path.unlink(missing_ok=True)
-        return damaged
 
 
 class _Job:
@@ -105,17 +118,15 @@ class _Job:
             self._prelude.place_in(folder)
             arguments = [*compile_flags(self._unit), "-MMD", f"-I{INCLUDE}", *self._folders, "-include", _PRELUDE]
             arguments += [*self._sources.copy_to(folder), "-o", draft.name, *link_flags(self._unit)]
-            with self._compiler.running(arguments, folder) as process:
+            with self._compiler.running(arguments, folder) as run:
                 yield
-                status = process.wait()
+                status, output = run.wait()
             if status == 0:
                 inputs = _inputs_listed_in(folder)
                 self.entry.publish(draft, (path for path in inputs if os.path.isabs(path) and not is_ours(path)))
-                if _PRELUDE in map(os.path.basename, inputs):  # the compiler has fallen back on the text
-                    self._prelude.discard_if_damaged()
                 return
-            output = self._compiler.output_in(folder)
-        if self._prelude.discard_if_damaged() or self._sources.initialise(_UNSET_MEMBER.findall(output)):
+        self._compiler.refuse_if_exhausted(output)
+        if self._sources.initialise(_UNSET_MEMBER.findall(output)):
             with self.compiling():
                 return
         if os.environ.get("JUMAR_TRACEBACK"):

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 import typer
 
 from jumar._cli import script
+from jumar._files import NO_ROOM, NoRoomError
 from jumar._input.errors import InputError
 from jumar._runtime.report import begin_report, write_report
 from jumar._runtime.session import Session, using
@@ -25,12 +26,19 @@ def refusing(work: Callable[[], None], as_json: dict[str, Any] | None) -> Callab
     def guarded() -> None:
         try:
             work()
-        except InputError as error:
+        except (InputError, NoRoomError) as error:
             if as_json is not None:
                 print(json.dumps(as_json | {"summary": str(error)}))
             raise script.UsageError(str(error)) from None
 
     return guarded
+
+
+def want_of_room(error: OSError) -> str:
+    """Raises the error again unless it is a full disk's."""
+    if error.errno not in NO_ROOM:
+        raise error
+    return f"cannot write {error.filename or 'the output'}: {error.strerror}"
 
 
 @contextlib.contextmanager
@@ -48,8 +56,10 @@ def conduct(session: Session, report: Path | None, work: Callable[[], None]) -> 
     try:
         with using(session):
             raise typer.Exit(script.status_of(work, session))
-    except script.UsageError as error:
+    except (script.UsageError, NoRoomError) as error:
         refuse(str(error))
+    except OSError as error:
+        refuse(want_of_room(error))
     finally:
         if report:
             with _writing(report):

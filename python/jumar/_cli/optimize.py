@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 
 from jumar._cli.common import refuse
+from jumar._files import NoRoomError
 from jumar._input.errors import InputError
 from jumar._optimize.loop import Job, Optimisation
 from jumar._optimize.record import FORMAT
@@ -28,7 +29,7 @@ def optimize(
             print(f"warning: {warning.message}", file=sys.stderr)
         with open_pool(ray) as pool:
             report = optimisation.run(pool)
-    except InputError as error:
+    except (InputError, NoRoomError) as error:
         if as_json:
             nothing = dict.fromkeys(("baseline_score", "best_score", "output_dir"))
             print(json.dumps({"format": FORMAT, "summary": str(error)} | nothing))

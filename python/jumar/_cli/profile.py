@@ -7,6 +7,7 @@ from pathlib import Path
 
 from jumar._cli import script
 from jumar._cli.output import stdout_kept_clear
+from jumar._files import write_files
 from jumar._profile.report import report_page
 from jumar._profile.run import ProfilingSession
 from jumar._profile.summary import as_text, summary_of
@@ -26,10 +27,8 @@ def _write(session: ProfilingSession, folder: Path, shown: Path, title: str, as_
     if launches:
         files |= {_TRACE: perfetto_trace(launches), _TABLE: pipe_utilization(launches)}
     try:
-        for name in _FILES:  # an earlier run's file must not pass for this one's
-            (folder / name).unlink(missing_ok=True)
-        for name, text in files.items():
-            (folder / name).write_text(text, encoding="utf-8", errors="replace", newline="")
+        encoded = {folder / name: text.encode(errors="replace") for name, text in reversed(files.items())}
+        write_files(encoded, stale=[folder / name for name in _FILES])
     except OSError as error:
         raise _unwritable(shown, error) from None
     if as_json:

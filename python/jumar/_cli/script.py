@@ -15,6 +15,7 @@ from jumar import _core
 from jumar._ascendc.program import SUFFIXES
 from jumar._ascendc.unit import Unit
 from jumar._cli import program
+from jumar._files import NO_ROOM, read_bytes, read_rest
 from jumar._frontend.lines import keep_text
 from jumar._runtime.activation import install
 from jumar._runtime.diagnostics import as_typed, is_users_frame
@@ -31,7 +32,7 @@ class UsageError(BaseException):
 
 def read(file: str) -> bytes:
     try:
-        return sys.stdin.buffer.read() if file == _STANDARD_INPUT else Path(file).read_bytes()
+        return read_rest(sys.stdin.buffer) if file == _STANDARD_INPUT else read_bytes(file)
     except OSError as error:
         raise UsageError(f"cannot read {file}: {error.strerror}") from None
 
@@ -117,6 +118,8 @@ def _own_status(work: Callable[[], None], session: Session) -> int:
         print(request.code, file=sys.stderr)
         return FAILED
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
+            raise
         _explain(error, session)
         return DIAGNOSED if isinstance(error, _core.DiagnosticError) else FAILED
     return 0

@@ -10,6 +10,7 @@ from typing import NoReturn
 from jumar import _core
 from jumar._cli.output import stdout_kept_clear
 from jumar._cli.script import UsageError
+from jumar._files import NoRoomError
 from jumar._input.errors import InputError
 from jumar._operator.operator import Operator
 from jumar._progress import counting
@@ -45,7 +46,7 @@ class Verification:
         except _core.DiagnosticError as error:
             self.session.record_fatal(error.args[0])
             verdict, summary = Verdict.of(error.args[0]), f"the operator cannot be loaded: {headline(error.args[0])}"
-        except (InputError, FileNotFoundError) as error:
+        except (InputError, FileNotFoundError, NoRoomError) as error:
             if self.as_json:
                 print(json.dumps({"format": FORMAT, "verdict": None, "summary": str(error)}))
             raise UsageError(str(error)) from None

@@ -17,6 +17,7 @@ from jumar._design import host
 from jumar._design.errors import UnsupportedError
 from jumar._design.model_new import model_new
 from jumar._design.plan import Design, Example
+from jumar._files import write_files
 from jumar._input.errors import InputError
 from jumar._input.text import read_text
 from jumar._verify.cases import Case, read_cases
@@ -118,23 +119,15 @@ class Task:
                 raise InputError(
                     f"{self.folder / path} leads out of {self.folder}, and nothing is written there: remove the link"
                 )
-        drafts = {self.folder / path: self.folder / path.with_name(f".{path.name}.{os.getpid()}") for path in files}
+        texts = {self.folder / path: _stamped(text) for path, text in files.items()}
         copies = []
         try:
-            for (path, draft), text in zip(drafts.items(), files.values(), strict=True):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                draft.write_text(_stamped(text), encoding="utf-8")
-            for path in drafts:
+            for path in texts:
                 if path.exists() and not _is_untouched(path):
                     names = (path.with_name(f"{path.name}.bak{number or ''}") for number in itertools.count())
                     copies.append(next(name for name in names if not os.path.lexists(name)))
-                    copies[-1].write_bytes(path.read_bytes())
-            for path, draft in drafts.items():
-                draft.replace(path)
+                    write_files({copies[-1]: path.read_bytes()})
+            write_files(texts)
         except OSError as error:
             raise InputError(f"cannot write {error.filename}: {error.strerror}") from None
-        finally:
-            for draft in drafts.values():
-                with contextlib.suppress(OSError):
-                    draft.unlink()
         return copies

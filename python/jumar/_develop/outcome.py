@@ -9,13 +9,13 @@ import re
 import signal
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jumar import _core
+from jumar import _core, _processes
 from jumar._develop.source import parsed
+from jumar._files import needing_room, require_room
 from jumar._input.errors import InputError
 from jumar._input.text import read_text
 from jumar._runtime.diagnostics import from_json, headline
@@ -81,26 +81,25 @@ def _observe(path: Path, level: str, options: Options) -> tuple[list[Event], str
     """The events, and how the process died if it did not get to its end."""
     arguments = _arguments(path, level)
     environment = {name: value for name, value in os.environ.items() if not _SECRET.search(name)}
-    with tempfile.TemporaryDirectory(prefix="jumar-verify-") as folder:
-        log, errors = Path(folder, "events"), Path(folder, "errors")
+    with _processes.scratch_folder("jumar-verify-") as folder, needing_room(folder.parent):
+        log, errors = folder / "events", folder / "errors"
         log.touch()
         command = [sys.executable, "-m", f"{__package__}.observed", str(log), json.dumps(dataclasses.asdict(options))]
         with errors.open("wb") as output:
-            try:
-                status = subprocess.run(
-                    [*command, path.absolute(), *arguments],
-                    cwd=path.absolute().parent,
-                    env=environment | {"PYTHONSAFEPATH": "1", "PYTHONDONTWRITEBYTECODE": "1"},
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    timeout=_MOST_SECONDS,
-                ).returncode
-                death = (
-                    f"was killed by {signal.Signals(-status).name}" if status < 0 else f"stopped with status {status}"
-                )
-            except subprocess.TimeoutExpired:
-                death = f"did not end in {_MOST_SECONDS // 60} minutes"
+            status = _processes.run(
+                [*command, path.absolute(), *arguments],
+                _MOST_SECONDS,
+                cwd=path.absolute().parent,
+                env=environment | {"PYTHONSAFEPATH": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        require_room(folder)  # or events may be missing
+        if status is None:
+            death = f"did not end in {_MOST_SECONDS // 60} minutes"
+        else:
+            death = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"stopped with status {status}"
         events = []
         for line in log.read_text(encoding="utf-8").splitlines():
             with contextlib.suppress(ValueError):  # the last line of a killed process

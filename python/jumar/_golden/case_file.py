@@ -11,7 +11,10 @@ import torch
 
 from jumar._files import replacing
 from jumar._input.errors import InputError
+from jumar._input.versions import refuse_newer
+from jumar._processes import if_killed
 
+FORMAT = 1  # of a case; upstream's have no number, and are the same
 MOST_BYTES = 8 << 30
 _RECORD_AGAIN = "copy or record it again"
 
@@ -34,8 +37,11 @@ def is_plain(value: Any) -> bool:
 
 
 def write_cases(path: Path, cases: list[GoldenCase]) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
-        torch.save([vars(case) for case in cases], file)
+    with replacing(path) as draft, if_killed("rm", "-f", "--", draft), draft.open("wb") as file:
+        try:
+            torch.save([vars(case) | {"format": FORMAT} for case in cases], file)
+        except RuntimeError as error:  # PyTorch hides a failed write behind its failure to end the archive
+            raise error.__context__ or error from None
 
 
 def _check_archive(path: Path, name: str) -> None:
@@ -74,6 +80,7 @@ def _load(path: Path, name: str) -> Any:
 def _case_of(entry: Any, place: str) -> GoldenCase:
     if not isinstance(entry, dict):
         raise InputError(f"{place} is a {type(entry).__name__}, not a dict of `input_data`, `grid` and `gpu_output`")
+    refuse_newer(entry, FORMAT, place)
     for key in ("input_data", "gpu_output"):
         values = entry.get(key)
         if not isinstance(values, dict) or not all(isinstance(name, str) for name in values):

@@ -2,14 +2,16 @@
 
 import contextlib
 import os
-import tempfile
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
+from jumar._files import NO_ROOM, needing_room, replacing
 from jumar._golden import case_file
 from jumar._input.errors import InputError
+from jumar._processes import if_killed, scratch_folder
 
 VARIABLE = "JUMAR_GOLDEN_REMOTE"
 _PACKAGES = {"http": "aiohttp", "https": "aiohttp", "s3": "s3fs", "file": "fsspec"}
@@ -52,7 +54,7 @@ class Remote:
             limits = aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_S, sock_read=_SILENCE_S)
             return fsspec.filesystem("http", encoded=True, client_kwargs={"timeout": limits, "trust_env": True})
         if self._scheme == "file":
-            return fsspec.filesystem("file", auto_mkdir=True)
+            return fsspec.filesystem("file")
         import botocore.session
 
         # Without credentials, the library would go on to ask a cloud's metadata address, which the user never named.
@@ -87,6 +89,8 @@ class Remote:
                 else "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             )
             return "access is refused" + ("" if self._scheme == "file" else f": check {keys}")
+        if isinstance(error, OSError) and error.errno in NO_ROOM:
+            return os.strerror(error.errno)
         if status:
             return f"the server answered {status}"
         return f"the transfer failed ({type(error).__name__}: {str(error).replace(self._base, self._shown)[:200]})"
@@ -94,16 +98,26 @@ class Remote:
     @contextlib.contextmanager
     def fetched(self, key: str) -> Iterator[Path]:
         """The copy is outside the kernels' folder, so that even a killed run leaves none to pass for a local file."""
-        with tempfile.TemporaryDirectory(prefix="jumar-golden-") as folder:
-            path = Path(folder, "cases.pt")
-            with self._explaining("fetch", key):
+        with scratch_folder("jumar-golden-") as folder:
+            path = folder / "cases.pt"
+            with self._explaining("fetch", key), needing_room(folder.parent):
                 self._filesystem().get_file(self._address(key), str(path), callback=_size_guard())
             yield path
 
     def push(self, path: Path, key: str) -> None:
         options = {"method": "put", "headers": {"Content-Length": str(path.stat().st_size)}} if self._is_http else {}
         with self._explaining("push to", key):
-            self._filesystem().put_file(str(path), self._address(key), **options)
+            if self._scheme == "file":
+                _copy_whole(path, self._address(key))
+            else:  # a server keeps the old file until it has all of the new one
+                self._filesystem().put_file(str(path), self._address(key), **options)
+
+
+def _copy_whole(path: Path, address: str) -> None:
+    from fsspec.core import strip_protocol
+
+    with replacing(Path(strip_protocol(address))) as draft, if_killed("rm", "-f", "--", draft):
+        shutil.copyfile(path, draft)
 
 
 def _size_guard() -> Any:

@@ -40,7 +40,7 @@ def replay_all(
     tasks = (Task(f"{__name__}:replay_here", it, _MOST_SECONDS, _MOST_MEMORY, confined=False) for it in sent)
     with open_pool(options.ray, workers) as pool:
         for kernel, result in zip(kernels, pool.run(tasks), strict=True):
-            if result.failure:
+            if result.unless_out_of_room().failure:
                 yield KernelResult(kernel, error=f"its replay did not finish: {result.failure}")
                 continue
             merge_report(session, result.value["report"])

@@ -3,6 +3,7 @@
 import codecs
 from pathlib import Path
 
+from jumar._files import read_bytes
 from jumar._input.errors import InputError
 
 _MARKS = (
@@ -16,7 +17,7 @@ _MARKS = (
 def read_text(path: Path) -> str:
     """UTF-8, UTF-16 or UTF-32, else GBK or Windows-1252. Every line ends with `\\n`, and byte order marks are gone."""
     try:
-        data = path.read_bytes()
+        data = read_bytes(path)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     encodings = [encoding for mark, encoding in _MARKS if data.startswith(mark)]

@@ -9,7 +9,6 @@ import signal
 import struct
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -17,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy
 import torch
 
-from jumar import _core
+from jumar import _core, _processes
 from jumar._ascendc import toolchain
 from jumar._ascendc.sources import is_ours
 from jumar._input.text import loosely
@@ -138,23 +137,20 @@ class Host:
 
     def _spawn(self, command: str, request: bytes) -> _Outcome:
         with contextlib.ExitStack() as files:
-            asked, answers, printed = (files.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+            asked, answers, printed = (files.enter_context(_processes.file_in_memory()) for _ in range(3))
             asked.write(request)
             asked.seek(0)
             program = toolchain.INSTALLED / "libexec" / "jumar-host"
             arguments = (self._library, command, f"Ascend{self.chip.name}", round(PROCESSOR_SECONDS * 1e3))
             try:
-                status = subprocess.run(
+                status = _processes.run(
                     list(map(str, (program, *arguments, answers.fileno()))),
+                    _WAITING_SECONDS,
                     stdin=asked,
                     stdout=printed,
                     stderr=printed,
                     pass_fds=[answers.fileno()],
-                    timeout=_WAITING_SECONDS,
-                    check=False,
-                ).returncode
-            except subprocess.TimeoutExpired:
-                status = None
+                )
             except OSError as error:
                 message = f"cannot start {program}: {error.strerror}"
                 raise _core.DiagnosticError(_core.Diagnostic("toolchain", message)) from None

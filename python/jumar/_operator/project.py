@@ -11,6 +11,7 @@ from typing import Any
 
 from jumar import _core
 from jumar._ascendc.sources import INCLUDE
+from jumar._files import read_bytes
 from jumar._input.text import loosely
 
 _SOURCE_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc")
@@ -23,7 +24,7 @@ _MOST_LEVELS = 7
 
 
 def _includes_of(path: Path) -> list[_core.Include]:
-    return _core.Outline(path.read_bytes(), b"").includes
+    return _core.Outline(read_bytes(path), b"").includes
 
 
 def _calls_operators(path: Path) -> bool:
@@ -31,7 +32,7 @@ def _calls_operators(path: Path) -> bool:
 
 
 def _marks_of(files: Iterable[Path]) -> _core.OperatorMarks:
-    return _core.OperatorMarks([path.read_bytes() for path in files])
+    return _core.OperatorMarks([read_bytes(path) for path in files])
 
 
 @dataclass

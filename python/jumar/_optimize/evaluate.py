@@ -16,6 +16,7 @@ import torch
 
 from jumar import _core
 from jumar._ascendc import cache
+from jumar._files import needing_room
 from jumar._input.errors import InputError
 from jumar._input.json_lines import read_objects
 from jumar._optimize import cases, tree
@@ -54,7 +55,8 @@ def evaluate(request: dict[str, Any]) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch, contextlib.redirect_stdout(sys.stderr):
         folders = [scratch]
         try:
-            return _Evaluation(request, Path(scratch), folders).run()
+            with needing_room(Path(scratch).parent):
+                return _Evaluation(request, Path(scratch), folders).run()
         except _core.DiagnosticError as error:
             reason = render(error.args[0])
         except (_RejectedError, InputError, OSError) as error:
@@ -73,11 +75,8 @@ def _laid_out(name: str, files: tree.Files, shared: tree.Files) -> Path:
     everything = {f"{tree.checked(name)}/{path}": text for path, text in files.items()} | shared | {".git": ""}
     digest = hashlib.sha256(json.dumps(everything, sort_keys=True).encode()).hexdigest()[:32]
     top = cache.folder() / f"draft-operator-{digest}"
-    if not top.is_dir():
-        with tempfile.TemporaryDirectory(prefix="draft-", dir=top.parent) as draft:
-            tree.write(everything, Path(draft, "top"))
-            with contextlib.suppress(OSError):  # another worker was quicker
-                Path(draft, "top").rename(top)
+    with needing_room(top.parent, cache.SETTING):
+        tree.restore(everything, top)
     os.utime(top)
     return top / name
 

@@ -13,9 +13,11 @@ from jumar import _core
 from jumar._input.errors import InputError
 from jumar._input.json_lines import read_objects
 from jumar._input.text import read_text
+from jumar._input.versions import refuse_newer
 
 Entry = dict[str, Any]
 
+FORMAT = 1  # KernelHive's bare array has no number, and is the same
 _FILE_NAME = "optimization_points.json"
 _FIELDS = ("title", "description", "bottleneck", "code_diff")
 _BUNDLED = Path(__file__).parent / "entries"
@@ -87,6 +89,7 @@ def _elements(file: Path) -> list[Any]:
             return whole
     elements = [element for _, element in read_objects(file)]
     if len(elements) == 1 and isinstance(wrapper := elements[0], dict) and not _as_entry(wrapper):
+        refuse_newer(wrapper, FORMAT, f"the knowledge base {file}")
         return [element for value in wrapper.values() if isinstance(value, list) for element in value]
     return elements
 

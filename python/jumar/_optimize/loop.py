@@ -230,4 +230,5 @@ class Optimisation:
 
 
 def _outcome(result: Result) -> dict[str, Any]:
-    return {"score": None, "reason": f"its evaluation failed: {result.failure}"} if result.failure else result.value
+    failure = result.unless_out_of_room().failure
+    return {"score": None, "reason": f"its evaluation failed: {failure}"} if failure else result.value

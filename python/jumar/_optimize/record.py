@@ -86,11 +86,9 @@ class RunFolder:
     def save(self, original: tree.Files, best: tree.Files, report: Report) -> None:
         texts = {self.operator / path: best[path] for path in tree.changed(self._saved or original, best)}
         texts[self.folder / "changes.diff"] = tree.unified_diff(original, best)
-        texts[self.folder / "report.json"] = json.dumps(report.as_json(), indent=1)
         texts[self.folder / "report.md"] = tree.readable(_markdown(report))
-        for path, text in texts.items():
-            with _files.replacing(path) as draft:
-                draft.write_bytes(tree.bytes_of(text))
+        texts[self.folder / "report.json"] = json.dumps(report.as_json(), indent=1)
+        _files.write_files(texts)
         self._saved = best
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from jumar._files import read_bytes, write_text
 from jumar._input.errors import InputError
 from jumar._operator.project import Project
 
@@ -66,7 +67,7 @@ def _files_under(folder: Path) -> list[Path]:
 def _read(paths: list[Path], top: Path) -> Files:
     if odd := next((path for path in paths if not path.is_file()), None):
         raise InputError(f"cannot read {odd}: it is a broken link, or no plain file")
-    return {path.relative_to(top).as_posix(): text_of(path.read_bytes()) for path in paths}
+    return {path.relative_to(top).as_posix(): text_of(read_bytes(path)) for path in paths}
 
 
 def checked(path: str) -> PurePosixPath:
@@ -81,6 +82,14 @@ def write(files: Files, folder: Path) -> None:
         target = folder / checked(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         target.write_bytes(bytes_of(text))
+
+
+def restore(files: Files, folder: Path) -> None:
+    """Writes those that are missing or differ. Other processes may be reading the folder, or restoring it too."""
+    for path, text in files.items():
+        target = folder / checked(path)
+        if not target.is_file() or target.read_bytes() != bytes_of(text):
+            write_text(target, text)
 
 
 def changed(before: Files, after: Files) -> list[str]:

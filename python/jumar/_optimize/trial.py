@@ -1,6 +1,5 @@
 """One version of an operator, run on one case."""
 
-import linecache
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +15,7 @@ from jumar._operator.operator import Operator
 from jumar._operator.outputs import NotInferredError
 from jumar._profile.run import ProfilingSession
 from jumar._profile.summary import summary_of
-from jumar._runtime.diagnostics import is_silenced, render
+from jumar._runtime.diagnostics import is_silenced, render, source_line
 from jumar._runtime.options import Options
 from jumar._runtime.session import Session, using
 from jumar._verify.arguments import match_arguments
@@ -114,5 +113,5 @@ class Version:
 def _identity(found: _core.Diagnostic) -> str:
     """An error is known by the text of its lines, and a warning by its code alone."""
     labels = found.labels if found.severity == "error" else []
-    lines = sorted("".join(linecache.getline(label.loc.file, label.loc.line).split()) for label in labels)
+    lines = sorted("".join(source_line(label.loc.file, label.loc.line).split()) for label in labels)
     return " ".join([found.severity, found.code, *lines])

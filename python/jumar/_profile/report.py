@@ -1,14 +1,13 @@
 """`report.html`: the files of page/ and the run's data, in one file that needs nothing else."""
 
 import json
-import linecache
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 from jumar._profile.run import PIPES, ProfiledLaunch, ProfilingSession, core_name
 from jumar._profile.summary import shown_path
-from jumar._runtime.diagnostics import render, to_json
+from jumar._runtime.diagnostics import render, source_line, to_json
 
 _PAGE = Path(__file__).parent / "page"
 _SCRIPTS = ("elements.js", "timeline.js", "roofline.js", "source.js", "report.js")
@@ -84,9 +83,7 @@ def _sources(places: list[dict[str, Any]]) -> list[dict[str, Any]]:
         {
             "file": file,
             "name": shown_path(file),
-            "lines": [
-                (n, text.rstrip()[:_LONGEST_LINE]) for n in sorted(numbers) if (text := linecache.getline(file, n))
-            ],
+            "lines": [(n, text.rstrip()[:_LONGEST_LINE]) for n in sorted(numbers) if (text := source_line(file, n))],
         }
         for file, numbers in wanted.items()
     ]

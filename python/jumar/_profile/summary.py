@@ -1,12 +1,12 @@
 """The findings of a profiled run, as data and as text for a terminal."""
 
-import linecache
 import os
 import textwrap
 from typing import Any
 
 from jumar import _core
 from jumar._profile.run import ProfiledLaunch, ProfilingSession
+from jumar._runtime.diagnostics import source_line
 
 FORMAT = 1
 _WIDTH = 110
@@ -68,7 +68,7 @@ def _headline(found: dict[str, Any]) -> str:
 
 def _places(found: dict[str, Any]) -> list[str]:
     return [
-        f"{'':14}{shown_path(at['file'])}:{at['line']}  {linecache.getline(at['file'], at['line']).strip()[:80]}"
+        f"{'':14}{shown_path(at['file'])}:{at['line']}  {source_line(at['file'], at['line']).strip()[:80]}"
         for at in found["locations"]
     ]
 

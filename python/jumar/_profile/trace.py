@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from jumar._profile.run import PIPES, ProfiledLaunch, core_name
+from jumar._profile.summary import FORMAT
 
 
 def _events(launch: ProfiledLaunch, start_us: float, processes: dict[Any, int]) -> list[dict[str, Any]]:
@@ -40,4 +41,6 @@ def perfetto_trace(launches: list[ProfiledLaunch]) -> str:
     for launch in launches:
         events += _events(launch, start_us, processes)
         start_us += launch.profile.total_us
-    return json.dumps({"displayTimeUnit": "ns", "traceEvents": events}, separators=(",", ":"))
+    return json.dumps(
+        {"displayTimeUnit": "ns", "otherData": {"format": FORMAT}, "traceEvents": events}, separators=(",", ":")
+    )

@@ -1,6 +1,8 @@
 """Diagnostics meet the user's source here: the caller's line, silencing comments, and printing."""
 
+import codecs
 import contextlib
+import functools
 import linecache
 import os
 import re
@@ -11,6 +13,7 @@ from types import FrameType
 from typing import Any
 
 from jumar import _core
+from jumar._files import read_bytes
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _IGNORE = re.compile(r"(?:#|//)\s*jumar:\s*ignore\[([^\]]*)\]")
@@ -78,8 +81,23 @@ def reworded(diagnostic: _core.Diagnostic, **changes: Any) -> _core.Diagnostic:
     return _core.Diagnostic(**fields | changes, warning=diagnostic.severity == "warning")
 
 
+@functools.lru_cache(maxsize=64)
+def _lines_of_c(file: str, changed_ns: int) -> list[str]:
+    """A byte that is not UTF-8, as in a comment in GBK, becomes one `?`, so that the columns hold."""
+    lines = read_bytes(file).removeprefix(codecs.BOM_UTF8).splitlines()
+    return [line.decode(errors="surrogateescape").encode(errors="replace").decode() + "\n" for line in lines]
+
+
+def source_line(file: str, number: int) -> str:
+    """Empty if it cannot be had."""
+    if not file.endswith(".py") and number > 0:
+        with contextlib.suppress(OSError, IndexError):  # a notebook's cell is no file
+            return _lines_of_c(file, os.stat(file).st_mtime_ns)[number - 1]
+    return linecache.getline(file, number)
+
+
 def _source_lines(diagnostic: _core.Diagnostic) -> list[str]:
-    return [linecache.getline(label.loc.file, label.loc.line) for label in diagnostic.labels]
+    return [source_line(label.loc.file, label.loc.line) for label in diagnostic.labels]
 
 
 def is_silenced(diagnostic: _core.Diagnostic) -> bool:

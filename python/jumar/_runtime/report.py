@@ -27,9 +27,9 @@ def merge_report(session: Session, report: dict[str, Any]) -> None:
     session.record(from_json(entry) for entry in report["diagnostics"])
 
 
-def write_report(session: Session, path: Path) -> None:
+def write_report(session: Session, path: Path, *, finished: bool = True) -> None:
     """A reader sees the old file or the whole new one."""
-    text = json.dumps(report_of(session), indent=1) + "\n"
+    text = json.dumps(report_of(session) | {"finished": finished}, indent=1) + "\n"
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
         path.write_text(text)
     else:
@@ -39,9 +39,10 @@ def write_report(session: Session, path: Path) -> None:
 def begin_report(session: Session, path: str | os.PathLike[str]) -> Path:
     """Writes the report while it is still empty, so that a bad path fails early and no stale report outlives a kill.
 
+    It says that the run is not finished, or it would pass for that of a clean one.
     The path returned stays right if the script changes directory.
     """
     absolute = Path(path).absolute()
     if absolute.is_file() or absolute.is_dir() or not absolute.exists():
-        write_report(session, absolute)
+        write_report(session, absolute, finished=False)
     return absolute

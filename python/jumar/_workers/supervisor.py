@@ -21,17 +21,23 @@ from typing import Any, NoReturn
 
 import psutil
 
+from jumar._files import NoRoomError, needing_room, require_room
 from jumar._runtime.activation import install
 from jumar._workers.task import Task
 
 _POLL_SECONDS = 0.05
 _MOST_PROCESSES = 256
 _LARGEST_FILE = 8 << 30
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+def _out_of_room(error: NoRoomError) -> dict[str, Any]:
+    return {"failure": str(error), "is_out_of_room": True}
 
 
 def _carry_out(task: Task, scratch: Path, private: list[int]) -> NoReturn:
     try:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
         for descriptor in private:
             os.close(descriptor)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -45,6 +51,8 @@ def _carry_out(task: Task, scratch: Path, private: list[int]) -> NoReturn:
         module, _, name = task.function.partition(":")
         try:
             result = {"value": getattr(sys.modules[module], name)(task.argument)}
+        except NoRoomError as error:
+            result = _out_of_room(error)
         except BaseException as error:
             result = {"failure": f"it raised {traceback.format_exception_only(error)[-1].strip()[:1000]}"}
         (scratch / "result").write_text(json.dumps(result), encoding="utf-8")
@@ -93,6 +101,14 @@ def _run(task: Task, requests: int, replies: int) -> dict[str, Any]:
         importlib.import_module(task.function.partition(":")[0])  # here, so that later tasks find it loaded
     except Exception as error:
         return {"failure": f"the worker cannot load {task.function}: {error}"}
+    try:
+        with needing_room(tempfile.gettempdir()):
+            return _run_in_scratch(task, requests, replies)
+    except NoRoomError as error:
+        return _out_of_room(error)
+
+
+def _run_in_scratch(task: Task, requests: int, replies: int) -> dict[str, Any]:
     with tempfile.TemporaryDirectory(prefix="jumar-task-", ignore_cleanup_errors=True) as folder:
         scratch = Path(folder)
         if (child := os.fork()) == 0:
@@ -102,6 +118,7 @@ def _run(task: Task, requests: int, replies: int) -> dict[str, Any]:
         if not failure:
             with contextlib.suppress(OSError, ValueError, TypeError):
                 return dict(json.loads((scratch / "result").read_bytes()))
+            require_room(scratch)
         last_words = b""
         with contextlib.suppress(OSError), (scratch / "output").open("rb") as output:
             output.seek(max(0, output.seek(0, os.SEEK_END) - 300))

@@ -1,6 +1,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from jumar._files import NoRoomError
+
 
 @dataclass(frozen=True)
 class Task:
@@ -17,3 +19,9 @@ class Task:
 class Result:
     value: Any = None
     failure: str = ""  # a sentence, if the function did not return
+    is_out_of_room: bool = False  # the failure is a full disk's, and says nothing about the task
+
+    def unless_out_of_room(self) -> "Result":
+        if self.is_out_of_room:
+            raise NoRoomError(self.failure)
+        return self

@@ -49,7 +49,7 @@ class Worker:
                 pickle.dump(task, process.stdin)
                 process.stdin.flush()
                 reply = json.loads(process.stdout.readline())
-                return Result(reply.get("value"), str(reply.get("failure", "")))
+                return Result(reply.get("value"), str(reply.get("failure", "")), bool(reply.get("is_out_of_room")))
             self._kill(process)
             self._process = None
         return Result(
