@@ -14,7 +14,7 @@ def _for_make(path: str | Path) -> str:
     return re.sub(r"([ #])", r"\\\1", str(path)).replace("$", "$$")
 
 
-def _install(built: Path, target: Path) -> None:
+def _install(built: str, target: Path) -> None:
     """A program that has the old one loaded keeps it."""
     with replacing(target) as draft:
         shutil.copy(built, draft)

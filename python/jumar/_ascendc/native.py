@@ -2,12 +2,12 @@
 
 import atexit
 import functools
-import os
 from collections.abc import Sequence
 
 from jumar import _core
 from jumar._ascendc import toolchain
 from jumar._ascendc.emit import quote
+from jumar._ascendc.sides import build_sides
 
 # Absolute, so that debug information does not depend on the working directory.
 _SOURCE_NAME = "/emitted/kernel.cpp"
@@ -29,15 +29,13 @@ class NativeExecutable:
     def _build(self) -> None:
         source = _core.emit_source(self._kernel, quote)
         text = f'#line 1 "{_SOURCE_NAME}"\n{source.text}#include "jumar/entry.h"\nJUMAR_ENTRY({source.entry})\n'
-        needed: dict[toolchain.Side, bool] = {"cube": source.cube, "vector": source.vectors > 0}
-        units = [toolchain.Unit(None, side, after=text, loc=self._kernel.loc) for side in needed if needed[side]]
-        self._libraries = {unit.side: str(path) for unit, path in zip(units, toolchain.build(*units), strict=True)}
-        cube, vector = (self._libraries.get(side, "") for side in needed)
-        self._built = _core.EmittedKernel(self._kernel, source, _SOURCE_NAME, cube, vector)
+        unit = toolchain.Unit(None, after=text, loc=self._kernel.loc)
+        self._libraries = build_sides(unit, cube=source.cube, vector=source.vectors > 0)
+        self._built = _core.EmittedKernel(self._kernel, source, _SOURCE_NAME, *self._libraries)
 
     def launch(
         self, binding: _core.Binding, addresses: Sequence[int], options: _core.LaunchOptions
     ) -> _core.LaunchResult:
-        if not all(map(os.path.exists, self._libraries.values())):  # someone has emptied the cache
+        if not self._libraries.exist():
             self._build()
         return self._built.launch(workers(), binding, addresses, options)

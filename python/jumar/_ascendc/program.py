@@ -3,11 +3,12 @@
 import contextlib
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from jumar import _core
 from jumar._ascendc import toolchain
+from jumar._ascendc.sides import Libraries, build_sides
 from jumar._ascendc.unit import Unit
 
 SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
@@ -15,20 +16,6 @@ SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 # The vendor's headers bring in much of the standard library, and programs count on that.
 _STANDARD = "algorithm cassert cmath cstdint cstdio cstdlib cstring fstream iomanip iostream map memory string vector"
 PRECOMPILED = (*_STANDARD.split(), "acl/acl.h", "kernel_operator.h", "jumar/host.h")
-
-
-@dataclass(frozen=True)
-class Program:
-    """A library for each kind of core that its kernels use. The host's code runs from `host`."""
-
-    cube: Path | None
-    vector: Path | None
-
-    @property
-    def host(self) -> Path:
-        library = self.vector or self.cube
-        assert library is not None
-        return library
 
 
 def auto_sync_beside(source: Path) -> bool:
@@ -53,7 +40,7 @@ def _row(name: str | None, loc: _core.SourceLoc, cores: _core.Cores, parameters:
     return "{" + ", ".join(fields) + "}"
 
 
-def build_program(unit: Unit, *, auto_sync: bool) -> Program:
+def build_program(unit: Unit, *, auto_sync: bool) -> Libraries:
     """Of `unit`, only the sources and the user's own settings count."""
     outlines = toolchain.read(unit).outlines()
     kernels, inferred = _core.kernels_of(outlines), _core.infer_cores(outlines)
@@ -65,10 +52,4 @@ def build_program(unit: Unit, *, auto_sync: bool) -> Program:
     module = f"JUMAR_MODULE({int(auto_sync)}, {', '.join(rows)})\n"
     unit = replace(unit, after=module, precompiled=PRECOMPILED, with_host=True)
     used = [kernel.cores for kernel in kernels] or [inferred]
-    needed: dict[toolchain.Side, bool] = {
-        "cube": any(cores.cube for cores in used),
-        "vector": any(cores.vectors for cores in used),
-    }
-    sides = [side for side in needed if needed[side]]
-    libraries = dict(zip(sides, toolchain.build(*(replace(unit, side=side) for side in sides)), strict=True))
-    return Program(libraries.get("cube"), libraries.get("vector"))
+    return build_sides(unit, cube=any(it.cube for it in used), vector=any(it.vectors for it in used))

@@ -49,13 +49,13 @@ def run(unit: toolchain.Unit, args: list[str]) -> int:
     assert unit.source is not None
     session = current_session()
     started = time.perf_counter()
-    program = build_program(unit, auto_sync=auto_sync_beside(unit.source))
+    libraries = build_program(unit, auto_sync=auto_sync_beside(unit.source))
     compile_ms = milliseconds_since(started)
 
     sys.stdout.flush()
     running = _core.HostProgram(
         os.fsencode(toolchain.WORKER),
-        [os.fsencode(library or "") for library in (program.cube, program.vector)],
+        list(map(os.fsencode, libraries)),
         [os.fsencode(word) for word in (str(unit.source), *args)],
         session.launch_options,
         session.options.strict,

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from jumar import _core
 from jumar._ascendc import toolchain
+from jumar._ascendc.sides import Libraries, build_sides
 from jumar._input.text import loosely
 from jumar._operator import glue
 from jumar._operator.definition import Definition
@@ -22,7 +23,7 @@ _CORES = {0: (False, 1), 1: (True, 0), 4: (False, 1), 5: (True, 0), 6: (True, 1)
 
 @dataclass(frozen=True)
 class Built:
-    libraries: list[str]  # the cube core's and the vector cores'; empty for a kind that it lacks
+    libraries: Libraries
     vectors: int
     milliseconds: float
 
@@ -62,7 +63,7 @@ class Kernel:
 
     def build(self, variant: glue.Variant) -> Built:
         built = self._built.get(variant)
-        if built is None or not all(Path(library).exists() for library in built.libraries):  # the cache may be emptied
+        if built is None or not built.libraries.exist():
             built = self._built[variant] = self._build(variant)
         return built
 
@@ -86,9 +87,7 @@ class Kernel:
             loc=declaration.loc,
         )
         cube, vectors = self._cores(variant)
-        needed: dict[toolchain.Side, bool] = {"cube": cube, "vector": vectors > 0}
-        paths = iter(toolchain.build(*(dataclasses.replace(unit, side=side) for side in needed if needed[side])))
-        libraries = [str(next(paths)) if needed[side] else "" for side in needed]
+        libraries = build_sides(unit, cube=cube, vector=vectors > 0)
         return Built(libraries, vectors, milliseconds_since(started))
 
     def _cores(self, variant: glue.Variant) -> tuple[bool, int]:
