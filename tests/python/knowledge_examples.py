@@ -10,7 +10,7 @@ from jumar._cli import program
 from jumar._optimize.knowledge import KnowledgeBase
 from jumar._profile.run import ProfilingSession
 from jumar._runtime.session import using
-from programs import ROOT
+from scripts_in_process import ROOT
 
 BASE = KnowledgeBase.load()
 FRAME = (ROOT / "tests/programs/knowledge_frame.asc").read_text()

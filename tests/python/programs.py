@@ -2,11 +2,8 @@
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 
 from jumar._cli.app import app
-
-ROOT = Path(__file__).parents[2]
 
 
 @dataclass

@@ -8,8 +8,9 @@ import jumar
 import pytest
 import torch
 from programs import line_marked
+from scripts_in_process import ROOT
 
-FOLDER = Path(__file__).parents[1] / "operators" / "basic_api"
+FOLDER = ROOT / "tests" / "operators" / "basic_api"
 KERNEL = FOLDER / "op_kernel"
 
 

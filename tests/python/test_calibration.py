@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from jumar import _core
-from programs import ROOT
+from scripts_in_process import ROOT
 
 from calibration import scores, stored
 from calibration.__main__ import main

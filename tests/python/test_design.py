@@ -13,9 +13,10 @@ from jumar._design.check import _importing_from
 from jumar._design.wrapper import check_wrapper, host_fault
 from jumar._verify.model import ModelFile
 from scripted_model import scripted_model
+from scripts_in_process import ROOT
 from typer.testing import CliRunner
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "add_rms_norm"
+EXAMPLE = ROOT / "examples" / "add_rms_norm"
 LAYERS = """
 import math
 import torch

@@ -1,11 +1,11 @@
 """What each dialect's operations become in tile IR. The buffers are those of `frontend_tools.HEADER`."""
 
 import re
-from pathlib import Path
 
 import pytest
 from frontend_tools import kernel_with, statements
 from jumar._tilelang import PassConfigKey, reference
+from scripts_in_process import ROOT
 
 ASCENDC = r"""
 >>> T.copy(A[cid * 8, 0], a)
@@ -330,5 +330,5 @@ def test_auto_sync_needs_no_barrier_before_an_element_operand():
 
 
 def test_the_language_reference_is_current():
-    page = (Path(__file__).parents[2] / "docs" / "language.md").read_text()
+    page = (ROOT / "docs" / "language.md").read_text()
     assert page == reference.updated(page), "run scripts/language-reference"

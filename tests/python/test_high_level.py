@@ -7,6 +7,7 @@ import jumar
 import pytest
 import torch
 import torch.nn.functional as F
+from scripts_in_process import ROOT
 
 DTYPES = [torch.float32, torch.float16]
 ROOMS = ["0", "least", "ample"]  # "0" leaves the call to the stack buffer
@@ -18,7 +19,7 @@ each_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=["float32", "float16"]
 
 @pytest.fixture(scope="module")
 def operator():
-    return jumar.load_op(Path(__file__).parents[1] / "operators" / "high_level")
+    return jumar.load_op(ROOT / "tests" / "operators" / "high_level")
 
 
 @pytest.fixture

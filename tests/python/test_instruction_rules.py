@@ -1,11 +1,11 @@
 """The rules that one instruction can break, and the forms close to them that are legal."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 from jumar import _core
+from scripts_in_process import ROOT
 
 LANES = {"mask_mode": 1, "mask": 64}
 TWICE = {**LANES, "repeat": 2, "dst_repeat": 0}
@@ -135,5 +135,5 @@ def test_overlap_agrees_with_a_lane_by_lane_account():
 
 
 def test_the_reference_page_is_current():
-    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "instruction_reference.py"))
+    script = runpy.run_path(str(ROOT / "scripts" / "instruction_reference.py"))
     assert script["PAGE"].read_text() == script["current_page"](), "run scripts/instruction_reference.py"

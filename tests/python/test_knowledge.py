@@ -8,7 +8,7 @@ import pytest
 from jumar._input.errors import InputError
 from jumar._optimize.knowledge import KnowledgeBase
 from knowledge_examples import BASE, causes_of
-from programs import ROOT
+from scripts_in_process import ROOT
 
 # What the profile finds, without the cause's name or its advice, and the same in Chinese.
 FINDINGS = {

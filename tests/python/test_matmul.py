@@ -8,8 +8,8 @@ import jumar
 import pytest
 import torch
 import torch.nn.functional as F
+from scripts_in_process import ROOT
 
-ROOT = Path(__file__).parents[2]
 # The dtypes of A and B, and of C.
 TYPES = {
     "float16": (torch.float16, torch.float32),

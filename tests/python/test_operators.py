@@ -11,8 +11,8 @@ from jumar._operator import host
 from jumar._operator.memory import descriptor_of
 from jumar._operator.operator import Operator
 from jumar._operator.project import Project
+from scripts_in_process import ROOT
 
-ROOT = Path(__file__).parents[2]
 OPERATORS = ROOT / "tests" / "operators"
 SCALE_ADD = ROOT / "examples" / "scale_add"
 

@@ -1,7 +1,8 @@
 """Programs that use the cube's calls, the C API and the rarer parts of the basic API."""
 
 import pytest
-from programs import ROOT, line_marked
+from programs import line_marked
+from scripts_in_process import ROOT
 
 CUBE = ROOT / "tests" / "programs" / "cube.asc"
 STYLES = CUBE.with_name("styles.asc")

@@ -5,7 +5,8 @@ import subprocess
 import sys
 
 import pytest
-from programs import ROOT, line_marked
+from programs import line_marked
+from scripts_in_process import ROOT
 
 FAULTS = ROOT / "tests" / "programs" / "faults.asc"
 

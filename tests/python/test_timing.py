@@ -10,7 +10,7 @@ import torch_npu
 from host_kernels import AUTO_SYNC, hang, scale
 from jumar import DiagnosticError, _core
 from jumar._runtime.session import Session
-from programs import ROOT
+from scripts_in_process import ROOT
 from tilelang.profiler import do_bench
 
 LENGTH = 1 << 14
