@@ -157,6 +157,16 @@ def test_keep_checks_the_files_as_they_have_been_edited(example, old, new, statu
     assert (result["cases"][0]["diagnostic"] or {}).get("code") == code
 
 
+@pytest.mark.parametrize("other", ["design.py", "design/__init__.py"])
+def test_no_other_module_named_design_hides_the_folders_own(tmp_path, monkeypatch, other):
+    (tmp_path / "library" / other).parent.mkdir(parents=True)
+    (tmp_path / "library" / other).write_text("raise ImportError('the wrong design')")
+    monkeypatch.syspath_prepend(tmp_path / "library")
+    (tmp_path / "task").mkdir()
+    status, result = design(task(tmp_path / "task", "(self, x): return x + 1", [tensor("x", 8)]), "--check")
+    assert (status, result["result"]) == (0, "pass")
+
+
 def test_nothing_is_written_through_a_link_out_of_the_folder(example, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (example / "design").symlink_to(tmp_path / "elsewhere")

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import linecache
 import sys
+import types
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,9 @@ def _importing_from(folder: Path) -> Iterator[None]:
     kept = sys.path[:], sys.dont_write_bytecode
     sys.path.insert(0, str(folder.absolute()))
     sys.dont_write_bytecode = True
+    # A folder without `__init__.py` would lose to any other `design` on the path, however late it comes.
+    sys.modules["design"] = package = types.ModuleType("design")
+    package.__path__ = [str(folder.absolute() / "design")]
     try:
         yield
     finally:
