@@ -58,12 +58,14 @@ class SpillFile {
 
 }  // namespace
 
-/// Copies of the pages that a launch writes, made before the first write to each.
+/// Copies of the host's pages that a launch writes, as far as they lie in GM, made before the first write to each.
 class GlobalMemory::UndoLog {
  public:
   explicit UndoLog(std::span<const Allocation> allocations)
       : allocations_(allocations), chunks_(std::move(spare_chunks)) {
-    for (const Allocation& allocation : allocations) copies_.emplace_back(ceil_div(allocation.bytes, kPageBytes));
+    for (const Allocation& allocation : allocations) {
+      copies_.emplace_back(ceil_div(skew_of(allocation) + allocation.bytes, kPageBytes));
+    }
   }
   UndoLog(const UndoLog&) = delete;
   UndoLog& operator=(const UndoLog&) = delete;
@@ -72,11 +74,15 @@ class GlobalMemory::UndoLog {
     spare_chunks = std::move(chunks_);
   }
 
-  void preserve(int index, uint64_t offset, uint64_t bytes) {
-    for (uint64_t page = offset / kPageBytes; page * kPageBytes < offset + bytes; ++page) {
+  /// `span` has no gap as large as a page.
+  void preserve(int index, const Span& span) {
+    const Allocation& allocation = allocations_[index];
+    const uint64_t begin = span.address - allocation.address + skew_of(allocation);
+    for (uint64_t page = begin / kPageBytes; page * kPageBytes < begin + span.end() - span.address; ++page) {
       std::atomic<const Page*>& copy = copies_[index][page];
       const Page* seen = copy.load(std::memory_order_acquire);
       if (seen == nullptr && copy.compare_exchange_strong(seen, &being_copied_)) {
+        touch(allocation, span, std::max(page * kPageBytes, begin) - begin);
         copy.store(copy_of(index, page), std::memory_order_release);
       }
       while (copy.load(std::memory_order_acquire) == &being_copied_) std::this_thread::yield();
@@ -98,9 +104,23 @@ class GlobalMemory::UndoLog {
   }
 
  private:
+  static uint64_t skew_of(const Allocation& allocation) {
+    return reinterpret_cast<uintptr_t>(allocation.data) % kPageBytes;
+  }
+
+  /// Writing first spares an untouched host page a second fault, from the shared zero page to one of its own. It must
+  /// be a byte of `span`, the first from `offset` on, since other blocks may be reading the rest of the page.
+  static void touch(const Allocation& allocation, const Span& span, uint64_t offset) {
+    if (span.stride > span.bytes && offset % span.stride >= span.bytes) offset = round_up(offset, span.stride);
+    std::byte* const own = allocation.data + (span.address - allocation.address + offset);
+    __atomic_fetch_or(reinterpret_cast<volatile unsigned char*>(own), 0, __ATOMIC_RELAXED);
+  }
+
   std::span<std::byte> bytes_of(size_t index, uint64_t page) const {
     const Allocation& allocation = allocations_[index];
-    return {allocation.data + page * kPageBytes, std::min(kPageBytes, allocation.bytes - page * kPageBytes)};
+    const uint64_t skew = skew_of(allocation);
+    return {allocation.data + (std::max(page * kPageBytes, skew) - skew),
+            allocation.data + std::min((page + 1) * kPageBytes - skew, allocation.bytes)};
   }
 
   uint64_t position_in_file(size_t index, uint64_t page) const {
@@ -110,10 +130,6 @@ class GlobalMemory::UndoLog {
 
   const Page* copy_of(size_t index, uint64_t page) {
     const std::span<std::byte> bytes = bytes_of(index, page);
-    // Writing first spares untouched host pages a second fault, from the shared zero page to one of their own.
-    for (std::byte* edge : {&bytes.front(), &bytes.back()}) {
-      __atomic_fetch_or(reinterpret_cast<volatile unsigned char*>(edge), 0, __ATOMIC_RELAXED);
-    }
     if (std::memcmp(bytes.data(), kZeros.data(), bytes.size()) == 0) return &kZeros;
     if (pages_used_ >= kPagesInMemory && file_.write(bytes, position_in_file(index, page))) return &spilled_;
     Page* copy = new_page();
@@ -188,10 +204,11 @@ int GlobalMemory::tensor_near(uint64_t address) const {
 void GlobalMemory::preserve(const Span& about_to_be_written) {
   const Span& span = about_to_be_written;
   const int index = allocation_near(span.address);
-  if (!allocations_[index].needs_undo) return;
-  const uint64_t offset = span.address - allocations_[index].address;
-  if (span.stride <= kPageBytes) return undo_->preserve(index, offset, span.end() - span.address);
-  for (uint32_t run = 0; run < span.count; ++run) undo_->preserve(index, offset + run * span.stride, span.bytes);
+  if (!allocations_[index].needs_undo || span.bytes == 0) return;
+  if (span.stride <= kPageBytes) return undo_->preserve(index, span);
+  for (uint32_t run = 0; run < span.count; ++run) {
+    undo_->preserve(index, {.address = span.address + run * span.stride, .bytes = span.bytes});
+  }
 }
 
 void GlobalMemory::preserve_only_what_is_read(const Program& program) {
