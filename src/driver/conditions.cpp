@@ -1,6 +1,7 @@
 #include "driver/conditions.h"
 
 #include <charconv>
+#include <limits>
 
 namespace jumar::driver {
 namespace {
@@ -20,6 +21,7 @@ Value chip_macro(std::string_view name) {
 }
 
 Value number_in(std::string_view text) {
+  if (text.size() > std::numeric_limits<int64_t>::digits10) return std::nullopt;
   int64_t number = 0;
   const bool is_decimal = !text.empty() && (text[0] != '0' || text.size() == 1);
   return is_decimal && std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? Value(number)

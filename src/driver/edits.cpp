@@ -4,6 +4,11 @@
 
 namespace jumar::driver {
 
+void Edits::replace(int token, std::string text) {
+  if (!is_replaced_[token]) edits_.push_back({token, Place::Instead, std::move(text)});
+  is_replaced_[token] = true;
+}
+
 void Edits::erase(Range range) {
   for (int at = range.begin; at < range.end; at = tokens_.after(at)) replace(at, "");
 }

@@ -10,10 +10,11 @@ namespace jumar::driver {
 
 class Edits {
  public:
-  explicit Edits(const Tokens& tokens) : tokens_(tokens) {}
+  explicit Edits(const Tokens& tokens) : tokens_(tokens), is_replaced_(tokens.size()) {}
 
-  /// Texts must have no line breaks. A shorter replacement is padded, so that columns stay too.
-  void replace(int token, std::string text) { edits_.push_back({token, Place::Instead, std::move(text)}); }
+  /// Texts must have no line breaks. A shorter replacement is padded, so that columns stay too. Of several
+  /// replacements for one token, the first holds.
+  void replace(int token, std::string text);
   void insert_before(int token, std::string text) { edits_.push_back({token, Place::Before, std::move(text)}); }
   void insert_after(int token, std::string text) { edits_.push_back({token, Place::After, std::move(text)}); }
   void erase(Range range);
@@ -30,6 +31,7 @@ class Edits {
 
   const Tokens& tokens_;
   std::vector<Edit> edits_;
+  std::vector<bool> is_replaced_;
 };
 
 }  // namespace jumar::driver

@@ -55,10 +55,9 @@ std::optional<Cores> attribute_at(const Tokens& tokens, int at) {
   return Cores{true, vectors == "0" ? 0 : vectors == "1" ? 1 : 2};
 }
 
-KernelDeclaration declaration_of(const Tokens& tokens, const std::vector<bool>& live, const KernelSyntax& syntax,
-                                 std::string_view path) {
+KernelDeclaration declaration_of(const Tokens& tokens, const std::vector<bool>& live, const KernelSyntax& syntax) {
   KernelDeclaration kernel{.name = std::string(tokens[syntax.name].text),
-                           .loc = {intern_path(path), tokens[syntax.name].line},
+                           .loc = tokens.loc(syntax.name),
                            .is_template = tokens[tokens.before(syntax.begin)] == ">"};
   for (const Range parameter : tokens.items(syntax.open, syntax.close)) {
     if (tokens.spell(parameter) != "void") kernel.parameters.emplace_back(parameter_name(tokens, parameter));
@@ -116,7 +115,7 @@ std::string_view parameter_name(const Tokens& tokens, Range parameter) {
 }
 
 Outline outline_of(std::string_view source, std::string_view path, const Macros& macros) {
-  const Tokens tokens(source);
+  const Tokens tokens(source, path);
   const std::vector<bool> live = live_tokens(tokens, macros);
   Outline outline;
   for (int at = 0; at < tokens.size(); ++at) {
@@ -127,7 +126,7 @@ Outline outline_of(std::string_view source, std::string_view path, const Macros&
     }
     if (!live[at] || !token.is_word()) continue;
     if (const std::optional<KernelSyntax> kernel = kernel_at(tokens, at); kernel && kernel->body) {
-      outline.kernels.push_back(declaration_of(tokens, live, *kernel, path));
+      outline.kernels.push_back(declaration_of(tokens, live, *kernel));
     }
     if (token == "KERNEL_TASK_TYPE_DEFAULT" && !outline.task_type) outline.task_type = task_type_at(tokens, at);
     // The positions A1 and CO1 are also names that anyone might give to a variable.

@@ -10,7 +10,8 @@ namespace {
 
 class Rewriter {
  public:
-  Rewriter(std::string_view source, std::span<const std::string> includes) : tokens_(source), includes_(includes) {}
+  Rewriter(std::string_view source, std::string_view path, std::span<const std::string> includes)
+      : tokens_(source, path), includes_(includes) {}
 
   std::string run() {
     for (int at = 0; at < tokens_.size(); ++at) {
@@ -74,15 +75,17 @@ class Rewriter {
   }
 
   bool is_in_function(int at) const {
-    for (at = tokens_.before(at); at >= 0 && tokens_[at] != "{"; at = tokens_.before(at)) {
-      if (tokens_[at] == "}") at = tokens_.partner(at).value_or(-1);
+    for (at = tokens_.before(at); at >= 0; at = tokens_.before(at)) {
+      if (tokens_[at] == "}") {
+        at = tokens_.partner(at).value_or(-1);
+      } else if (tokens_[at] == "{") {
+        const Token head = tokens_[tokens_.before(at)];
+        if (head == "const" || head == "noexcept" || head == "else" || head == "do" || head == ")") return true;
+        const bool is_nested_block = head == "{" || head == "}" || head == ";" || head == ":";
+        if (!is_nested_block && !head.text.starts_with("ASCEND_IS_") && !head.text.starts_with("ASC_IS_")) return false;
+      }
     }
-    if (at < 0) return false;
-    const Token head = tokens_[tokens_.before(at)];
-    if (head == "const" || head == "noexcept" || head == "else" || head == "do" || head == ")") return true;
-    const bool is_nested_block = head == "{" || head == "}" || head == ";" || head == ":";
-    return (is_nested_block || head.text.starts_with("ASCEND_IS_") || head.text.starts_with("ASC_IS_")) &&
-           is_in_function(at);
+    return false;
   }
 
   /// `__ubuf__ T a[8], b[8];` declares references to arrays that the run-time library places.
@@ -117,6 +120,7 @@ class Rewriter {
       for (int at = parameter.begin; at < parameter.end && !name.empty(); ++at) {
         if (tokens_[at] != "__kfc_workspace__") continue;
         edits_.insert_after(*kernel.body, cat("::AscendC::SetSysWorkspaceForce((GM_ADDR)", name, ");"));
+        break;
       }
     }
   }
@@ -175,7 +179,7 @@ class Rewriter {
 }  // namespace
 
 std::string rewrite(std::string_view source, std::string_view path, std::span<const std::string> includes) {
-  return cat("#line 1 ", string_literal(path), '\n', Rewriter(source, includes).run());
+  return cat("#line 1 ", string_literal(path), '\n', Rewriter(source, path, includes).run());
 }
 
 std::string string_literal(std::string_view text) {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "support/diagnostic.h"
+#include "support/text.h"
+
 namespace jumar::driver {
 namespace {
 
@@ -9,8 +12,11 @@ constexpr std::string_view kOpeners = "([{";
 constexpr std::string_view kClosers = ")]}";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr size_t kLongestRawDelimiter = 16;
-/// Bounds the search for a partner, so that a file of unmatched brackets does not take quadratic time.
+/// A `<` with no `>` within so many tokens is a comparison.
 constexpr int kLongestAngleBrackets = 4096;
+/// The budget: far more than real sources take, and under a second for one of a megabyte.
+constexpr int64_t kLooksPerFile = 20'000'000;
+constexpr int64_t kLooksPerToken = 100;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_newline(char c) { return c == '\n' || c == '\r'; }
@@ -144,11 +150,28 @@ class Lexer {
   size_t directive_start_ = 0;
 };
 
+std::vector<Token> tokens_of(std::string_view source, std::string_view path) {
+  if (source.size() > kMaxSourceBytes) {
+    fail(Code::NotImplemented, {path, 1},
+         cat("this source file has ", with_commas(std::ssize(source)), " bytes, and the limit is ",
+             kMaxSourceBytes >> 20, " MiB"),
+         "split it, or pass large tables to the kernel as tensors");
+  }
+  return Lexer(source).run();
+}
+
 }  // namespace
 
-Tokens::Tokens(std::string_view source)
-    : source_(source.substr(source.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)),
-      tokens_(Lexer(source_).run()) {}
+Tokens::Tokens(std::string_view source, std::string_view path)
+    : path_(intern_path(path)),
+      source_(source.substr(source.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0)),
+      tokens_(tokens_of(source_, path_)),
+      looks_left_(kLooksPerFile + kLooksPerToken * size() + std::ssize(source_)) {}
+
+void Tokens::give_up(int index) const {
+  fail(Code::NotImplemented, loc(index), "this source file takes too long to read",
+       "look for thousands of brackets that are nested or never closed, or of repeated attributes");
+}
 
 std::string_view Tokens::directive_at(int index) const {
   const int directive = (*this)[index].directive;
@@ -179,7 +202,7 @@ std::optional<int> Tokens::partner(int bracket) const {
   int depth = 0;
   int angles = 0;
   for (int at = bracket; at >= 0 && at < size(); at = forwards ? after(at) : before(at)) {
-    const Token& token = tokens_[at];
+    const Token token = (*this)[at];
     depth += is_one_of(token, forwards ? kOpeners : kClosers) - is_one_of(token, forwards ? kClosers : kOpeners);
     if (angled && (depth < 0 || token == ";" || std::abs(at - bracket) > kLongestAngleBrackets)) break;
     if (angled && depth == 0 && is_one_of(token, "<>")) angles += token.text == start.text ? 1 : -1;
@@ -208,6 +231,7 @@ std::string Tokens::spell(Range range) const {
   const char* previous_end = nullptr;
   for (int at = range.begin; at < range.end; at = after(at)) {
     const std::string_view piece = tokens_[at].text;
+    pay(at, piece.size());
     if (previous_end != nullptr && previous_end != piece.data()) text += ' ';
     text += piece;
     previous_end = piece.data() + piece.size();

@@ -7,7 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "support/source_loc.h"
+
 namespace jumar::driver {
+
+inline constexpr int kMaxSourceBytes = 16 << 20;
 
 enum class TokenKind : uint8_t { None, Word, Number, Literal, HeaderName, Punctuation };
 
@@ -30,16 +34,23 @@ struct Range {
   bool empty() const { return begin >= end; }
 };
 
+/// Readers search back and forth, which for thousands of unmatched or nested brackets would take quadratic time. So
+/// every look at a token is paid from a budget, and any method throws a DiagnosticError once that is spent.
 class Tokens {
  public:
-  /// `source` must outlive the tokens.
-  explicit Tokens(std::string_view source);
+  /// `source` must outlive the tokens. `path` is for locations.
+  explicit Tokens(std::string_view source, std::string_view path = {});
 
   /// Without its byte order mark.
   std::string_view source() const { return source_; }
   int size() const { return static_cast<int>(tokens_.size()); }
   /// A token of kind None if there is none at `index`.
-  Token operator[](int index) const { return index >= 0 && index < size() ? tokens_[index] : Token(); }
+  Token operator[](int index) const {
+    if (index < 0 || index >= size()) return {};
+    pay(index, 1 + tokens_[index].text.size() / 16);
+    return tokens_[index];
+  }
+  SourceLoc loc(int index) const { return {path_, tokens_[index].line}; }
 
   /// The word after the `#`, if a directive starts at `index`.
   std::string_view directive_at(int index) const;
@@ -56,8 +67,15 @@ class Tokens {
   std::string spell(Range range) const;
 
  private:
+  void pay(int index, size_t looks) const {
+    if ((looks_left_ -= static_cast<int64_t>(looks)) < 0) give_up(index);
+  }
+  [[noreturn]] void give_up(int index) const;
+
+  std::string_view path_;
   std::string_view source_;
   std::vector<Token> tokens_;
+  mutable int64_t looks_left_;
 };
 
 }  // namespace jumar::driver

@@ -5,6 +5,9 @@
 
 #include "driver/outline.h"
 #include "driver/rewrite.h"
+#include "support/diagnostic.h"
+#include "support/repeated.h"
+#include "support/text.h"
 
 namespace jumar::driver {
 namespace {
@@ -22,6 +25,18 @@ std::string squeezed(std::string text) {
 Cores cores_in(std::string_view source) {
   const Outline files[] = {outline_of(source, "k.asc")};
   return kernels_of(files).at(0).cores;
+}
+
+/// As "file:line message"; empty if the source is read and rewritten.
+std::string refusal_of(std::string_view source) {
+  try {
+    outline_of(source, "k.asc");
+    rewritten(source);
+  } catch (const DiagnosticError& error) {
+    const SourceLoc loc = error.diagnostic().labels.at(0).loc;
+    return cat(loc.file, ':', loc.line, ' ', error.what());
+  }
+  return {};
 }
 
 TEST(Rewrite, LaunchesOfEveryForm) {
@@ -91,6 +106,7 @@ TEST(Outline, CodeForOtherChipsDoesNotCount) {
   EXPECT_TRUE(counts("#if defined(__NPU_ARCH__) && (__NPU_ARCH__ >= 2201)"));
   EXPECT_TRUE(counts("#if USER || __CCE_AICORE__ == 200"));
   EXPECT_TRUE(counts("#if __CCE_AICORE__ - 20 == 200"));
+  EXPECT_TRUE(counts("#if 18446744073709551615"));
   EXPECT_TRUE(counts("#ifdef USER\n#else"));
   EXPECT_FALSE(counts("#if USER && __CCE_AICORE__ < 220"));
   EXPECT_FALSE(counts("#if __CCE_AICORE__ != 200\n#elif USER"));
@@ -109,6 +125,26 @@ TEST(Outline, MacrosOfTheBuildAndOfTheFileDecideConditions) {
   EXPECT_TRUE(counts("#define MINE 1 + 1\n#if MINE == 2"));
   EXPECT_TRUE(counts("#if USER\n#undef CASE\n#define CASE 2\n#endif\n#if CASE == 0"));
   EXPECT_TRUE(counts("#if USER\n#define MINE 1\n#else\n#define MINE 2\n#endif\n#if MINE == 1"));
+}
+
+TEST(Rewrite, TakesAnyDepthOfBlocks) {
+  const std::string source = "void f() " + repeated("{", 300'000) + "__ubuf__ int a[2];";
+  EXPECT_TRUE(rewritten(source).ends_with("(&a)[2] = ::jumar::abi::UbArray();"));
+}
+
+TEST(Rewrite, RefusesWhatWouldTakeQuadraticTime) {
+  for (const std::string_view unit : {"assert(", "__global__ ", "__ubuf__ "}) {
+    EXPECT_EQ(refusal_of('\n' + repeated(unit, 20'000)), "k.asc:2 this source file takes too long to read") << unit;
+  }
+  // Here it is the result that would be so large.
+  const std::string primary = "struct S { template <class T = " + std::string(100'000, 'x') + "> void f();";
+  EXPECT_EQ(refusal_of(primary + repeated("template <> void f();", 1'000)),
+            "k.asc:1 this source file takes too long to read");
+}
+
+TEST(Rewrite, RefusesAHugeFile) {
+  EXPECT_EQ(refusal_of(std::string(kMaxSourceBytes + 1, ' ')),
+            "k.asc:1 this source file has 16,777,217 bytes, and the limit is 16 MiB");
 }
 
 TEST(Rewrite, AnySoupOfTokensKeepsItsLines) {
