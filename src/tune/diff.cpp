@@ -1,6 +1,7 @@
 #include "tune/diff.h"
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::string_view kBlanks = " \t\r\f\v";
 constexpr auto kNowhere = std::string_view::npos;
+constexpr size_t kMostMatches = 20;  // that are counted
 
 using Lines = std::vector<std::string_view>;
 
@@ -47,6 +49,9 @@ Lines lines_of(std::string_view text) {
 }
 
 std::vector<Block> parse(std::string_view diff) {
+  if (diff.size() > kMaxDiffBytes) {
+    throw BadDiff(cat("the diff is longer than ", kMaxDiffBytes >> 20, " MiB: quote only the lines that change"));
+  }
   std::vector<Block> blocks;
   bool is_open = false;
   int number = 0;
@@ -55,6 +60,9 @@ std::vector<Block> parse(std::string_view diff) {
     const std::string_view bare = trimmed(line);
     if (bare == "<<<<" || bare.starts_with("<<<< ") || bare.starts_with("<<<<\t")) {
       if (is_open) break;
+      if (blocks.size() == kMaxDiffBlocks) {
+        throw BadDiff(cat("the diff has more than ", kMaxDiffBlocks, " blocks: join those that are close together"));
+      }
       blocks.push_back({.line = number, .path = trimmed(bare.substr(4), " \t`\"'")});
       is_open = true;
     } else if (is_open && bare == "====") {
@@ -76,7 +84,9 @@ std::vector<Block> parse(std::string_view diff) {
 std::string& file_of(const Block& block, Files& files) {
   std::string path(block.path);
   std::ranges::replace(path, '\\', '/');
-  while (path.starts_with("./")) path.erase(0, 2);
+  size_t start = 0;
+  while (path.compare(start, 2, "./") == 0) start += 2;
+  path.erase(0, start);
   if (path.empty()) reject(block, "names no file after `<<<<`");
   if (path.starts_with('/') || cat('/', path, '/').find("/../") != kNowhere)
     reject(block, cat("names `", block.path, "`, which leaves the operator's folder"));
@@ -86,6 +96,17 @@ std::string& file_of(const Block& block, Files& files) {
     reject(block, cat("names `", block.path, "`, which is none of the operator's files: ", known));
   }
   return found->second;
+}
+
+/// Where `part` starts in `text`, up to kMostMatches times. Unlike `find`, `memmem` takes linear time for any text.
+std::vector<size_t> places_of(std::string_view part, std::string_view text) {
+  std::vector<size_t> places;
+  for (size_t from = 0; places.size() < kMostMatches; from = places.back() + 1) {
+    const void* found = memmem(text.data() + from, text.size() - from, part.data(), part.size());
+    if (found == nullptr) break;
+    places.push_back(static_cast<const char*>(found) - text.data());
+  }
+  return places;
 }
 
 std::vector<Match> exact_matches(std::string_view file, std::string_view old) {
@@ -98,8 +119,7 @@ std::vector<Match> exact_matches(std::string_view file, std::string_view old) {
   }
   offsets.push_back(file.size());
   std::vector<Match> matches;
-  for (size_t at = plain.find(old); at != kNowhere; at = plain.find(old, at + 1))
-    matches.push_back({offsets[at], offsets[at + old.size()]});
+  for (const size_t at : places_of(old, plain)) matches.push_back({offsets[at], offsets[at + old.size()]});
   return matches;
 }
 
@@ -115,16 +135,32 @@ std::string collapsed(std::string_view line) {
   return words;
 }
 
-std::vector<Match> loose_matches(std::string_view file, Lines old) {
-  Lines lines = lines_of(file);
-  for (Lines* some : {&lines, &old}) std::erase_if(*some, [](std::string_view line) { return trimmed(line).empty(); });
-  std::vector<Match> matches;
-  for (auto first = lines.begin(); lines.end() - first >= std::ssize(old); ++first) {
-    const auto end = first + std::ssize(old);
-    if (std::ranges::equal(first, end, old.begin(), old.end(), {}, collapsed, collapsed)) {
-      matches.push_back({static_cast<size_t>(first->data() - file.data()),
-                         static_cast<size_t>(end[-1].data() + end[-1].size() - file.data())});
+/// The lines that are not blank, each collapsed and between line ends.
+struct Collapsed {
+  std::string text = "\n";
+  std::vector<size_t> starts;  ///< In `text`, of the line end before each line.
+  Lines lines;                 ///< As they were.
+
+  explicit Collapsed(const Lines& all) {
+    for (const std::string_view line : all) {
+      if (trimmed(line).empty()) continue;
+      starts.push_back(text.size() - 1);
+      lines.push_back(line);
+      text += collapsed(line) + '\n';
     }
+  }
+};
+
+std::vector<Match> loose_matches(std::string_view file, const Lines& old_lines) {
+  const Collapsed whole(lines_of(file));
+  const Collapsed old(old_lines);
+  std::vector<Match> matches;
+  for (const size_t at : places_of(old.text, whole.text)) {
+    const size_t index = std::ranges::lower_bound(whole.starts, at) - whole.starts.begin();
+    const std::string_view first = whole.lines[index];
+    const std::string_view last = whole.lines[index + old.lines.size() - 1];
+    matches.push_back({static_cast<size_t>(first.data() - file.data()),
+                       static_cast<size_t>(last.data() + last.size() - file.data())});
   }
   return matches;
 }
@@ -136,7 +172,8 @@ void apply(const Block& block, std::string& file) {
   if (exact != 1) matches = loose_matches(file, block.old_lines);
   if (const size_t count = std::max(exact, matches.size()); matches.size() != 1) {
     reject(block, count == 0 ? cat("matches nothing in ", block.path, ": quote the old text as it is there")
-                             : cat("matches ", count, " places in ", block.path, ": quote more lines"));
+                             : cat("matches ", count, count == kMostMatches ? " or more" : "", " places in ",
+                                   block.path, ": quote more lines"));
   }
   auto [begin, end] = matches.front();
   const Lines new_lines = block.new_lines.value_or(Lines());

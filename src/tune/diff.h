@@ -8,6 +8,10 @@
 
 namespace jumar::tune {
 
+/// Each block searches its whole file, so their number bounds the time.
+inline constexpr int kMaxDiffBlocks = 256;
+inline constexpr int kMaxDiffBytes = 4 << 20;
+
 /// Each file's bytes, by its path in the operator's folder.
 using Files = std::map<std::string, std::string>;
 
