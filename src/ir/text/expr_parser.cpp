@@ -3,6 +3,7 @@
 #include <charconv>
 #include <limits>
 
+#include "ir/limits.h"
 #include "ir/text/syntax.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
@@ -10,9 +11,8 @@
 namespace jumar::ir::text {
 namespace {
 
-constexpr int kMaxNesting = 256;
-/// A chain of operators is parsed in a loop, but makes a tree that everything else walks by recursion.
-constexpr int kMaxOperators = 4096;
+/// Enough for all that the printer writes: a level for each part, and two more for a constant such as `f16(-inf)`.
+constexpr int kMaxDepth = kMaxExpressionParts + 2;
 
 /// The dtype written after a number's digits, if any.
 std::optional<DType> suffix_of(const Token& token, std::from_chars_result digits) {
@@ -84,8 +84,10 @@ void Scope::forget(size_t mark) {
   for (; declared_.size() > mark; declared_.pop_back()) ids_.erase(declared_.back());
 }
 
-Nesting::Nesting(int& depth, const Token& where) : depth_(depth) {
-  if (depth_ == kMaxNesting) reject(where, cat("this is nested more than ", kMaxNesting, " deep"));
+Nesting::Nesting(int& depth, int most, const Token& where) : depth_(depth) {
+  if (depth_ == most) {
+    exceeds_limit(where, cat("this is nested more than ", with_commas(most), " deep"), "move the inner parts out");
+  }
   ++depth_;
 }
 
@@ -130,6 +132,7 @@ Expr ExprParser::infix(int weakest) {
     const std::optional<ExprKind> kind = parse_expr_kind(tokens_.peek().text);
     if (!kind || precedence(*kind) < weakest) break;
     const Token& where = tokens_.next();
+    const Nesting nesting(depth_, kMaxDepth, where);
     left = build(where, *kind, {left, infix(precedence(*kind) + 1)});
   }
   return left;
@@ -137,7 +140,7 @@ Expr ExprParser::infix(int weakest) {
 
 Expr ExprParser::prefix() {
   const Token& first = tokens_.peek();
-  const Nesting nesting(depth_, first);
+  const Nesting nesting(depth_, kMaxDepth, first);
   if (tokens_.accept("-")) {
     return tokens_.at(TokenKind::Number) ? literal(tokens_.next(), true) : build(first, ExprKind::Neg, {prefix()});
   }
@@ -202,9 +205,10 @@ Expr ExprParser::reinterpretation(const Token& where) {
 }
 
 Expr ExprParser::build(const Token& where, ExprKind kind, std::vector<Expr> operands) {
-  if (++operators_ > kMaxOperators) {
-    reject(where, cat("this expression has more than ", with_commas(kMaxOperators), " operators"),
-           "bind parts of it with `let`");
+  // A chain of operators is parsed in a loop, but makes a tree that everything else walks by recursion.
+  if (++operators_ > kMaxExpressionParts) {
+    exceeds_limit(where, cat("this expression has more than ", with_commas(kMaxExpressionParts), " parts"),
+                  "bind parts of it with `let`");
   }
   return located(where, [&] { return apply(kind, std::move(operands)); });
 }

@@ -29,7 +29,7 @@ class Scope {
 /// Counts one level of the parser's recursion while it lives, and refuses a text that would exhaust the stack.
 class Nesting {
  public:
-  Nesting(int& depth, const Token& where);
+  Nesting(int& depth, int most, const Token& where);
   Nesting(const Nesting&) = delete;
   Nesting& operator=(const Nesting&) = delete;
   ~Nesting() { --depth_; }

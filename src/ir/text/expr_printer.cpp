@@ -139,9 +139,8 @@ std::string Names::plain(Param id) const {
 }
 
 const std::string& Names::declare(Param id) {
-  const std::string base = plain(id);
-  std::string name = base;
-  for (int serial = 1; !taken_.insert(name).second; ++serial) name = cat(base, '.', serial);
+  std::string name = plain(id);
+  if (const int serial = namesakes_[name]++; serial > 0) name += cat('.', serial);
   declared_.push_back(id);
   return spellings_[id].emplace_back(std::move(name));
 }
@@ -150,14 +149,13 @@ std::string Names::operator[](Param id) const {
   const auto found = spellings_.find(id);
   if (found != spellings_.end() && !found->second.empty()) return found->second.back();
   // Out of scope. It must not pass for a namesake that is in scope.
-  return taken_.contains(plain(id)) ? plain(id) + ".unbound" : plain(id);
+  return namesakes_.contains(plain(id)) ? plain(id) + ".unbound" : plain(id);
 }
 
 void Names::forget(size_t mark) {
   for (; declared_.size() > mark; declared_.pop_back()) {
-    std::vector<std::string>& spellings = spellings_[declared_.back()];
-    taken_.erase(spellings.back());
-    spellings.pop_back();
+    spellings_[declared_.back()].pop_back();
+    if (const auto count = namesakes_.find(plain(declared_.back())); --count->second == 0) namesakes_.erase(count);
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -30,7 +29,7 @@ class Names {
   const Kernel& kernel_;
   std::vector<Param> declared_;
   std::map<Param, std::vector<std::string>> spellings_;  ///< Several only in a kernel that does not verify.
-  std::set<std::string> taken_;
+  std::map<std::string, int> namesakes_;                 ///< How many in scope have each plain name.
 };
 
 /// `known` is the dtype that the parser will give a plain number in this place.

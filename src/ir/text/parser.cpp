@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "ir/limits.h"
 #include "ir/text.h"
 #include "ir/text/expr_parser.h"
 #include "ir/text/syntax.h"
@@ -229,9 +230,10 @@ class Parser {
 
   Stmt statement() {
     const Token& first = tokens_.peek();
-    const Nesting nesting(depth_, first);
     const size_t scope = scope_.mark();
     Stmt stmt{heading(), location(first)};
+    std::optional<Nesting> nesting;
+    if (tokens_.at("{")) nesting.emplace(depth_, kMaxNesting, first);
     if (auto* loop = stmt.as<For>()) loop->body = block();
     if (auto* loop = stmt.as<While>()) loop->body = block();
     if (auto* side = stmt.as<OnCore>()) side->body = block();

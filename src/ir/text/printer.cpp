@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <set>
 
 #include "ir/text.h"
 #include "ir/text/expr_printer.h"
@@ -32,7 +32,11 @@ std::set<Param> find_used(const Kernel& kernel) {
 class Printer {
  public:
   Printer(const Kernel& kernel, bool with_locations)
-      : kernel_(kernel), with_locations_(with_locations), names_(kernel), used_(find_used(kernel)) {}
+      : kernel_(kernel),
+        with_locations_(with_locations),
+        names_(kernel),
+        params_(kernel.params.begin(), kernel.params.end()),
+        used_(find_used(kernel)) {}
 
   std::string print() && {
     line(cat(kVersionWord, ' ', kVersion));
@@ -84,8 +88,6 @@ class Printer {
     grid("vector_cores", kernel_.vector_cores, default_vector_cores(kernel_), kernel_.subblock_var);
   }
 
-  bool is_param(Param id) const { return std::count(kernel_.params.begin(), kernel_.params.end(), id) > 0; }
-
   std::vector<Param> declarations() const {
     std::vector<Param> declared;
     for (const VarId symbol : kernel_.symbols) {
@@ -95,14 +97,15 @@ class Printer {
     for (const bool views : {false, true}) {
       for (const Param& id : used_) {
         const BufferId* buffer = std::get_if<BufferId>(&id);
-        if (buffer != nullptr && kernel_[*buffer].view_of.has_value() == views && !is_param(id)) declared.push_back(id);
+        if (buffer != nullptr && kernel_[*buffer].view_of.has_value() == views && !params_.contains(id))
+          declared.push_back(id);
       }
     }
     return declared;
   }
 
   void declaration(VarId var) {
-    line(cat(is_param(var) ? "scalar " : "symbol ", names_[var], ": ", short_name(kernel_[var].dtype)));
+    line(cat(params_.contains(var) ? "scalar " : "symbol ", names_[var], ": ", short_name(kernel_[var].dtype)));
   }
 
   void declaration(BufferId id) {
@@ -247,6 +250,7 @@ class Printer {
   const Kernel& kernel_;
   bool with_locations_;
   Names names_;
+  std::set<Param> params_;
   std::set<Param> used_;
   std::string_view usual_file_;
   size_t depth_ = 0;

@@ -19,6 +19,12 @@ class Lexer {
   Lexer(std::string_view text, std::string_view file) : text_(text), file_(intern_path(file)) {}
 
   std::vector<Token> run() && {
+    if (text_.size() > kMaxTextBytes) {
+      fail(Code::NotImplemented, {file_, 1},
+           cat("this IR text has ", with_commas(std::ssize(text_)), " bytes, and the limit is ", kMaxTextBytes >> 20,
+               " MiB"),
+           "use loops in place of repeated statements, or split the kernel");
+    }
     skip_blanks();
     while (here() == '\n') new_line();
     if (rest().starts_with(kVersionWord)) version();
@@ -91,6 +97,10 @@ class Lexer {
     if (sigil && (here(1) == '"' || bare_name_length(rest().substr(1)) > 0)) {
       ++at_;
       value = name();
+      if (value.size() > kMaxNameBytes) {
+        fail(Code::NotImplemented, loc(), cat("this name is longer than ", with_commas(kMaxNameBytes), " bytes"),
+             "shorten it");
+      }
       return TokenKind::Name;
     }
     return punctuation();
@@ -169,6 +179,10 @@ class Lexer {
 
 void reject(const Token& token, std::string message, std::string help) {
   fail(Code::InvalidKernel, token.loc, std::move(message), std::move(help));
+}
+
+void exceeds_limit(const Token& token, std::string message, std::string help) {
+  fail(Code::NotImplemented, token.loc, std::move(message), std::move(help));
 }
 
 Tokens::Tokens(std::string_view text, std::string_view file) : tokens_(Lexer(text, file).run()) {}

@@ -9,6 +9,10 @@
 
 namespace jumar::ir::text {
 
+inline constexpr int kMaxTextBytes = 16 << 20;
+/// The printer repeats names that the text need not, such as those in the shape of a region.
+inline constexpr int kMaxNameBytes = 4096;
+
 /// A Name has a sigil and a Word has none. There is no Newline inside round or square brackets.
 enum class TokenKind : uint8_t { Word, Name, Number, String, Punctuation, Newline, End };
 
@@ -20,6 +24,7 @@ struct Token {
 };
 
 [[noreturn]] void reject(const Token& token, std::string message, std::string help = {});
+[[noreturn]] void exceeds_limit(const Token& token, std::string message, std::string help);
 
 /// The tokens of a text, and a position among them. All faults are thrown as DiagnosticError.
 class Tokens {

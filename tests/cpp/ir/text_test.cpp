@@ -2,8 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include "ir/limits.h"
 #include "ir/testing.h"
 #include "ir/verify.h"
+#include "support/repeated.h"
 #include "support/text.h"
 
 namespace jumar::ir {
@@ -122,6 +124,16 @@ std::string reprint(std::string_view expression) {
   return print(kernel, kernel.body[0].as<Let>()->value);
 }
 
+std::string kernel_with(std::string_view body) {
+  return cat("kernel @k {\nscalar %a\ninput %x: i32[8]\n", body, "\n}");
+}
+
+std::string refusal_of(std::string_view body) {
+  const Diagnostic fault = fault_of([&] { parse(kernel_with(body), "test"); });
+  EXPECT_EQ(fault.code, Code::NotImplemented);
+  return fault.message;
+}
+
 TEST(IrText, RandomKernelsVerifyAndSurviveTheRoundTrip) {
   for (int seed = 0; seed < 500; ++seed) {
     const Kernel kernel = RandomKernel(seed).make();
@@ -208,14 +220,36 @@ TEST(IrText, FaultsPointAtTheirLineAndColumn) {
 }
 
 TEST(IrText, RefusesWhatWouldExhaustTheStack) {
-  for (const std::string_view unit : {"(", "-", "abs(", "%a + ", "1\nif true { let %x = ", "1\nif true {} else "}) {
-    std::string text = "kernel @k {\nscalar %a\nlet %y = ";
-    for (int i = 0; i < 20000; ++i) text += unit;
-    EXPECT_EQ(fault_of([&] { parse(text, "test"); }).code, Code::InvalidKernel) << unit;
+  for (const std::string_view unit : {"(", "-", "abs(", "i8(", "%x[", "%a || %a + %a * ("}) {
+    EXPECT_EQ(refusal_of("let %y = " + repeated(unit, 20'000)), "this is nested more than 4,098 deep") << unit;
   }
-  std::string nested = "kernel @k {\n";
-  for (int i = 0; i < 20000; ++i) nested += "if true {\n";
-  EXPECT_EQ(fault_of([&] { parse(nested, "test"); }).message, "this is nested more than 256 deep");
+  EXPECT_EQ(refusal_of("let %y = " + repeated("%a + ", 20'000)), "this expression has more than 4,096 parts");
+  for (const std::string_view unit : {"if true {\n", "if true {} else "}) {
+    EXPECT_EQ(refusal_of(repeated(unit, 20'000)), "this is nested more than 256 deep") << unit;
+  }
+}
+
+TEST(IrText, RefusesHugeTextsAndNames) {
+  EXPECT_TRUE(refusal_of(std::string(16 << 20, ' ')).ends_with(" bytes, and the limit is 16 MiB"));
+  EXPECT_EQ(refusal_of("let %" + std::string(4097, 'a')), "this name is longer than 4,096 bytes");
+}
+
+TEST(IrText, ReadsBackTheDeepestThatVerifies) {
+  // Each comparison but the first is printed inside a cast of its own.
+  for (const std::string& body : {"let %y = %a" + repeated(" < %a", kMaxExpressionParts / 3 - 1),
+                                  "let %y = " + repeated("~", kMaxExpressionParts - 1) + "%a",
+                                  repeated("if true {", kMaxNesting) + "let %y = 1" + repeated("}", kMaxNesting)}) {
+    const Kernel kernel = parse(kernel_with(body), "test");
+    verify(kernel);
+    const std::string text = print(kernel);
+    EXPECT_TRUE(print(parse(text, "test")) == text);
+  }
+}
+
+TEST(IrText, NumbersManyNamesakesInLinearTime) {
+  std::string body;
+  for (int i = 1; i <= 20'000; ++i) body += cat("let %a.", i, " = 0\n");
+  EXPECT_TRUE(print(parse(kernel_with(body), "test")).ends_with("let %a.20000 = 0\n}\n"));
 }
 
 TEST(IrText, DamagedTextGivesADiagnosticOrAKernel) {
