@@ -1,8 +1,13 @@
 cmake_minimum_required(VERSION 3.26)
 project(jumar LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "Jumar needs g++ 12 or later, not ${CMAKE_CXX_COMPILER_VERSION}: install one and set CXX to it")
+endif()
 
 option(JUMAR_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
 option(JUMAR_WERROR "Treat warnings as errors" OFF)
+set(JUMAR_SANITIZE "" CACHE STRING "`address` (with UBSan) or `thread`: see docs/testing.md")
+option(JUMAR_FUZZ "Build the fuzzers (needs clang)" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -11,7 +16,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
-if(NOT CMAKE_BUILD_TYPE)
+set(CMAKE_CXX_FLAGS_SANITIZED "-Og -g1 -fno-omit-frame-pointer")  # -Og builds as fast as -O0
+if(NOT CMAKE_BUILD_TYPE AND JUMAR_SANITIZE)
+  set(CMAKE_BUILD_TYPE Sanitized)
+elseif(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
@@ -27,6 +35,18 @@ target_include_directories(jumar_options INTERFACE src)
 target_compile_options(jumar_options INTERFACE
   -ffp-contract=off -fno-semantic-interposition
   -Wall -Wextra -Wno-missing-field-initializers -Wno-dangling-else -Werror=switch $<$<BOOL:${JUMAR_WERROR}>:-Werror>)
+
+if(JUMAR_SANITIZE STREQUAL address)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  target_compile_definitions(jumar_options INTERFACE JUMAR_SANITIZE_ADDRESS _GLIBCXX_ASSERTIONS)
+elseif(JUMAR_SANITIZE STREQUAL thread)
+  set(sanitizers -fsanitize=thread)
+  target_compile_definitions(jumar_options INTERFACE JUMAR_SANITIZE_THREAD)
+elseif(JUMAR_SANITIZE)
+  message(FATAL_ERROR "JUMAR_SANITIZE is `address` or `thread`, not `${JUMAR_SANITIZE}`")
+endif()
+target_compile_options(jumar_options INTERFACE ${sanitizers} $<$<BOOL:${JUMAR_FUZZ}>:-fsanitize=fuzzer-no-link>)
+target_link_options(jumar_options INTERFACE ${sanitizers})
 
 # jumar_room(NAME USES...): the library of src/NAME, and the rooms that it may use.
 function(jumar_room name)
@@ -115,7 +135,7 @@ add_executable(jumar_device_benchmark EXCLUDE_FROM_ALL benchmarks/device.cpp)
 target_link_libraries(jumar_device_benchmark PRIVATE jumar_launch Threads::Threads)
 
 if(SKBUILD)
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB bindings CONFIGURE_DEPENDS src/bindings/*.cpp)
   nanobind_add_module(_core NB_SUPPRESS_WARNINGS NOSTRIP ${bindings})
@@ -136,10 +156,31 @@ endif()
 if(JUMAR_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB_RECURSE tests CONFIGURE_DEPENDS tests/cpp/*.cpp)
+  set(tested ${JUMAR_CORE})
+  if(JUMAR_SANITIZE STREQUAL thread)  # only launches start threads
+    list(FILTER tests INCLUDE REGEX "tests/cpp/(device|hazards|timing|launch|exec)/")
+    set(tested jumar_exec Threads::Threads)
+  endif()
   add_executable(jumar_tests ${tests})
   target_include_directories(jumar_tests PRIVATE tests/cpp)
-  target_compile_options(jumar_tests PRIVATE -O0)  # they build three times faster, and the core does the work
-  target_link_libraries(jumar_tests PRIVATE ${JUMAR_CORE} GTest::gtest_main)
+  target_compile_options(jumar_tests PRIVATE $<$<CONFIG:Release>:-O0>)  # they build three times faster, and the core does the work
+  target_link_libraries(jumar_tests PRIVATE ${tested} GTest::gtest_main)
   enable_testing()
   add_test(NAME core COMMAND jumar_tests)
+endif()
+
+# jumar_fuzzer(NAME USES...): tests/fuzz/NAME.cpp. Without JUMAR_FUZZ it only gives clang-tidy a compile command.
+function(jumar_fuzzer name)
+  add_executable(jumar_fuzz_${name} EXCLUDE_FROM_ALL tests/fuzz/${name}.cpp)
+  list(TRANSFORM ARGN PREPEND jumar_)
+  target_link_libraries(jumar_fuzz_${name} PRIVATE ${ARGN})
+  target_link_options(jumar_fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+if(JUMAR_TESTS OR JUMAR_FUZZ)
+  jumar_fuzzer(ir ir)
+  jumar_fuzzer(passes passes)
+  jumar_fuzzer(ascend_c driver)
+  jumar_fuzzer(diff support)
+  target_sources(jumar_fuzz_diff PRIVATE src/tune/diff.cpp)  # its room would bring the whole device
 endif()

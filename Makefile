@@ -1,13 +1,17 @@
 # Every target does its own set-up, in .venv and build/.
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
+SANITIZERS ?= address thread
+FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
+FUZZ_SECONDS ?= 120
+FUZZ_CXX ?= $(firstword $(wildcard /usr/bin/clang++-1[6-9] /usr/bin/clang++-[2-9][0-9]) clang++)
 BIN := $(CURDIR)/.venv/bin
 SITE = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 export PATH := $(BIN):$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
-.PHONY: build build-tests demo test lint format bench calibrate clean
+.PHONY: build build-tests demo test sanitize fuzz lint format check-install bench calibrate clean
 
 build: build/.installed
 	@cmake --build build --target _core_stub
@@ -27,11 +31,30 @@ test: build-tests
 	build/jumar_tests --gtest_brief=1
 	pytest -q -n $(JOBS)
 
+sanitize: $(SANITIZERS:%=sanitize-%)
+
+sanitize-%: .venv/.ready
+	@scripts/prerequisites test
+	@cmake -S . -B build/$* -G Ninja -DJUMAR_TESTS=ON -DJUMAR_SANITIZE=$* >/dev/null
+	@cmake --build build/$* --target jumar_tests
+	build/$*/jumar_tests --gtest_brief=1
+
+fuzz: $(FUZZERS:%=fuzz-%)
+
+fuzz-%: .venv/.ready
+	@command -v $(FUZZ_CXX) >/dev/null || { echo "Fuzzing needs clang 16 or later. On Debian or Ubuntu: sudo apt-get install clang-16 libclang-rt-16-dev llvm-16" >&2; exit 1; }
+	@cmake -S . -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=$(FUZZ_CXX) -DJUMAR_FUZZ=ON -DJUMAR_SANITIZE=address >/dev/null
+	@cmake --build build/fuzz --target jumar_fuzz_$*
+	tests/fuzz/run $* $(FUZZ_SECONDS)
+
 lint: build-tests
 	scripts/lint
 
 format: .venv/.ready
 	scripts/lint --fix
+
+check-install: .venv/.ready
+	scripts/check-install
 
 bench: build $(if $(filter triton,$(or $(SECTIONS),triton)),build/stock-triton/.ready)
 	jumar run benchmarks/run.py $(SECTIONS)

@@ -181,6 +181,7 @@ TEST(Launch, ReportsTheProgramsOwnErrorsAndPassesOnOthers) {
 }
 
 TEST(Launch, WorksInAForkedChild) {
+  if (kUnderTsan) GTEST_SKIP() << "TSan ends a process that starts threads after a fork";
   const Kernel kernel(kOneVector, 128, increment_row);
   run(kernel, {.threads = 4});
   const pid_t child = fork();

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "device/device.h"
 #include "support/text.h"
 
 namespace jumar::scripted {
@@ -158,7 +159,31 @@ std::string Outcome::text() const {
   return join(diagnostics, "", [](const Diagnostic& found) { return render(found); });
 }
 
-Outcome run(const Kernel& kernel, const LaunchOptions& options) {
+LaunchOptions fit_for_sanitizer(const Kernel& kernel, LaunchOptions options) {
+  if (!kUnderTsan || options.threads == 1 || kernel.blocks < 2 || kernel.blocks > kMaxBlocks) return options;
+  struct Sharing final : device::Observer {
+    void execute(const device::CoreView& /*core*/, const device::Execution& it) override { found |= it.contested; }
+    bool found = false;
+  } sharing;
+  Tensors tensors;
+  const std::vector<LaunchTensor> views = tensors.views();
+  device::GlobalMemory gm(views);
+  const int resident = device::resident_blocks(*options.chip, kernel.shape());
+  const device::LaunchView serial{.program = kernel,
+                                  .chip = *options.chip,
+                                  .gm = gm,
+                                  .shape = kernel.shape(),
+                                  .blocks = kernel.blocks,
+                                  .resident_blocks = resident,
+                                  .slots = resident,
+                                  .max_steps = options.max_steps};
+  device::Observer* const observers[] = {&sharing};
+  device::run(serial, gm, observers, {.interrupted = options.interrupted});
+  if (sharing.found) options.threads = 1;
+  return options;
+}
+
+Outcome run_as_given(const Kernel& kernel, const LaunchOptions& options) {
   Outcome outcome;
   static_cast<LaunchResult&>(outcome) = launch(kernel, kernel.blocks, outcome.views(), options);
   return outcome;

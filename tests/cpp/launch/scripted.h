@@ -9,6 +9,12 @@
 
 namespace jumar::scripted {
 
+#ifdef JUMAR_SANITIZE_THREAD
+inline constexpr bool kUnderTsan = true;
+#else
+inline constexpr bool kUnderTsan = false;
+#endif
+
 /// Stands for the caller's line, unless a test names a site of its own.
 struct At {
   At(int line = __builtin_LINE()) : site(line) {}
@@ -99,6 +105,13 @@ struct Outcome : Tensors, LaunchResult {
   std::string text() const;
 };
 
-Outcome run(const Kernel& kernel, const LaunchOptions& options = {});
+/// `options`, but under TSan with one thread if two blocks share bytes of GM and one writes them. A parallel attempt at
+/// such a kernel races on those bytes until the device notices and discards it: see docs/testing.md.
+LaunchOptions fit_for_sanitizer(const Kernel& kernel, LaunchOptions options);
+
+Outcome run_as_given(const Kernel& kernel, const LaunchOptions& options);
+inline Outcome run(const Kernel& kernel, const LaunchOptions& options = {}) {
+  return run_as_given(kernel, fit_for_sanitizer(kernel, options));
+}
 
 }  // namespace jumar::scripted
