@@ -12,9 +12,9 @@ from types import CodeType, FrameType
 from typing import NoReturn
 
 from jumar._core import Diagnostic, DiagnosticError, Label, SourceLoc
+from jumar._runtime.diagnostics import PACKAGE, is_internal
 
-_OURS = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_LIBRARIES = (_OURS, "<frozen", *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")))
+_LIBRARIES = (PACKAGE, "<frozen", *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")))
 
 
 @functools.cache
@@ -64,7 +64,7 @@ def _position(code: CodeType, instruction: int, line: int) -> SourceLoc:
 def caller() -> SourceLoc:
     """The expression that called into Jumar."""
     frame: FrameType = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_OURS):
+    while frame.f_back and is_internal(frame.f_code.co_filename):
         frame = frame.f_back
     return _position(frame.f_code, frame.f_lasti, frame.f_lineno)
 

@@ -15,7 +15,7 @@ from typing import Any
 from jumar import _core
 from jumar._files import read_bytes
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _IGNORE = re.compile(r"(?:#|//)\s*jumar:\s*ignore\[([^\]]*)\]")
 _COLOURS = (
     (r"\Aerror\[[\w-]+\]", "1;31"),
@@ -34,7 +34,7 @@ def as_typed(file: str) -> str:
 
 
 def is_internal(file: str) -> bool:
-    return file.startswith(_PACKAGE)
+    return file.startswith(PACKAGE)
 
 
 def is_users_frame(frame: traceback.FrameSummary) -> bool:
@@ -57,7 +57,7 @@ def shown_name(file: str) -> str:
 def caller_label(text: str = "") -> _core.Label:
     """The innermost line on the stack that is neither Jumar's nor PyTorch's."""
     torch = sys.modules.get("torch")
-    libraries = (_PACKAGE, *(folder + os.sep for folder in getattr(torch, "__path__", ())))
+    libraries = (PACKAGE, *(folder + os.sep for folder in getattr(torch, "__path__", ())))
     frame: FrameType = sys._getframe(1)
     while frame.f_back and frame.f_code.co_filename.startswith(libraries):
         frame = frame.f_back
