@@ -16,19 +16,6 @@ ROOT = Path(__file__).parents[2]
 FROM_WHEEL, FROM_GIT = "from wheel 环境", "from-git"
 in_both = pytest.mark.parametrize("environment", [FROM_WHEEL, FROM_GIT], ids=["wheel", "git"])
 
-DOUBLING = """
-import triton
-import triton.language as tl
-
-@triton.jit
-def double(x, y, N: tl.constexpr):
-    tl.store(y + tl.arange(0, N), 2 * tl.load(x + tl.arange(0, N)))
-"""
-RECORDING = """
-import jumar, torch
-jumar.record_golden(lambda x, y, N: y.copy_(2 * x), "kernels/double.pt")[(1,)](torch.randn(64), torch.zeros(64), 64)
-"""
-
 
 @pytest.fixture
 def place(request):
@@ -125,11 +112,9 @@ def test_design(shell):
     assert "Result: pass" in shell("jumar design add_rms_norm --check")
 
 
-def test_develop_and_verify(shell, folder):
-    shutil.copy(ROOT / "tests/designs/scaled_sum.md", folder / "DESIGN.md")
-    (folder / "REVIEW.md").write_text("结论: 通过\n", encoding="utf-8")
-    assert "PRECISION_PASS" in shell("jumar develop --design DESIGN.md --review REVIEW.md")
-    assert "PRECISION_PASS" in shell("jumar verify --level L0 scaled_sum.py")
+def test_develop_and_verify(shell):
+    assert "PRECISION_PASS" in shell("jumar develop --design scaled_sum/DESIGN.md --review scaled_sum/REVIEW.md")
+    assert "PRECISION_PASS" in shell("jumar verify --level L0 scaled_sum/scaled_sum.py")
 
 
 def test_verify_an_operator(shell):
@@ -137,20 +122,19 @@ def test_verify_an_operator(shell):
 
 
 def test_optimize(shell, folder):
-    first_case = (folder / "scale_add/model.json").read_text().splitlines()[0]
-    (folder / "cases.json").write_text(first_case)
+    kernel = folder / "scale_add/op_kernel/scale_add.cpp"
+    kernel.write_text(kernel.read_text().replace("queue_, 2,", "queue_, 1,"))
+    (folder / "cases.json").write_text((folder / "scale_add/model.json").read_text().splitlines()[0])
     shell("MAX_ITERATIONS=1 jumar optimize scale_add --base . --cases cases.json")
     (report,) = (json.loads(path.read_text()) for path in folder.glob("output_ops/*/report.json"))
-    assert 0 < report["best_score"] <= report["baseline_score"]
-    assert all(iteration["entry"] for iteration in report["iterations"])
+    (iteration,) = report["iterations"]
+    assert iteration["entry"]["title"]
+    assert "double-buffer" in iteration["attempts"][0]["title"]
 
 
-def test_golden(shell, folder):
-    (folder / "kernels/mine").mkdir(parents=True, exist_ok=True)
-    (folder / "kernels/mine/double.py").write_text(DOUBLING)
-    (folder / "record.py").write_text(RECORDING)
-    shell("python record.py")
-    assert "1 of 1 kernels pass" in shell("jumar golden test kernels --kernel double")
+def test_golden(shell):
+    shell("python golden/record.py")
+    assert "1 of 1 kernels pass" in shell("jumar golden test golden/kernels")
 
 
 def test_the_cmake_package(shell):
@@ -164,9 +148,10 @@ def test_the_cmake_package(shell):
         ("jumar mcp", "mcp"),
         ("jumar serve --port 0", "fastapi"),
         ("jumar optimize scale_add --base . --ray {address}", "ray"),
-        ("mkdir -p k/g && touch k/g/a.py && jumar golden test k --remote http://{address}", "fsspec"),
+        ("jumar golden test golden/kernels --remote http://{address}", "fsspec"),
+        ("LLM_BASE_URL=http://{address} jumar optimize scale_add --base . --cases scale_add/model.json", "openai"),
     ],
-    ids=["mcp", "serve", "ray", "remote"],
+    ids=["mcp", "serve", "ray", "remote", "llm"],
 )
 def test_a_missing_extra_is_named(shell, command, package):
     with socket.socket() as ours:
