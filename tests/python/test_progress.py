@@ -147,7 +147,7 @@ def test_a_native_build(shown, tmp_path):
 def test_an_operators_cases(shown, tmp_path):
     folder = ROOT / "examples/scale_add"
     (tmp_path / "cases.json").write_text((folder / "model.json").read_text().splitlines()[1])
-    works = shown(command("verify", folder, "--model", folder / "model.py", "--cases", tmp_path / "cases.json"))
+    works = shown(command("verify", folder, "--cases", tmp_path / "cases.json"))
     assert works["checking cases"] == (1, 1)
 
 

@@ -270,7 +270,7 @@ def verify(
         str | None, typer.Option(metavar="L", help="For FILE: the tests to run, such as L0; by default, all.")
     ] = None,
     model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="For DIR: Python whose class `Model` is the reference.")
+        Path | None, typer.Option(metavar="FILE", help="For DIR: has the reference `Model`; by default, DIR/model.py.")
     ] = None,
     cases: Annotated[
         Path | None, typer.Option(metavar="FILE", help="For DIR: a case file; by default, the model's own cases.")
@@ -291,7 +291,7 @@ def verify(
 
     \b
     jumar verify scaled_sum.py --level L0
-    jumar verify scale_add --model scale_add/model.py --cases scale_add/model.json
+    jumar verify scale_add --model reference.py --cases cases.json
     """
     from jumar._cli.common import conduct, refuse
 

@@ -55,13 +55,14 @@ class Verification:
     def _outcomes(self) -> Iterator[Outcome]:
         if self.folder.is_file():
             raise InputError(f"{self.folder} is a file: give an operator's folder, with op_host and op_kernel in it")
-        if self.model is None:
+        reference = self.model or self.folder / "model.py"
+        if self.model is None and not reference.is_file():
             raise InputError("give `--model`, a Python file whose class `Model` computes the expected result")
         if self.session.options.hazards == "off":
             raise InputError("a pass means that there was no hazard, so `--hazards` cannot be `off`")
         cases = read_cases(self.cases) if self.cases else None
         with stdout_kept_clear(self.as_json):
-            model = ModelFile(self.model)
+            model = ModelFile(reference)
             cases = cases or model.cases()
             operator = Operator(self.folder)
         for case in counting("checking cases", cases):

@@ -108,7 +108,8 @@ class Optimisation:
         )
         self._save()
         self._say(f"saving to {self._run.operator}")
-        self._say(f"the original scores {score:,.2f} on {len(cases)} case{'s' * (len(cases) > 1)}")
+        unit = "" if self._service else " us (estimated)"
+        self._say(f"the original scores {score:,.2f}{unit} on {len(cases)} case{'s' * (len(cases) > 1)}")
         if faults := sorted({it.split()[1] for case in cases for it in case["hazards"] if it.startswith("error")}):
             self._say(f"the original has errors of its own, which `jumar verify` shows: {', '.join(faults)}")
 
