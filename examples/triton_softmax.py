@@ -1,8 +1,10 @@
 """A Triton kernel, written as for any card: one program for each vector core, and a loop over rows inside it.
 
-The pointers and the mask become one strided copy each way, and the loop gets double buffering. Raise ROWS to 64 to see
-what a block that does not fit in UB is told.
+The pointers and the mask become one strided copy each way, and the loop gets double buffering. Run it with ROWS=64 to
+see what a block that does not fit in UB is told.
 """
+
+import os
 
 import torch
 import triton.language as tl
@@ -10,7 +12,7 @@ from triton.runtime import driver
 
 import triton
 
-ROWS = 8
+ROWS = int(os.environ.get("ROWS", 8))
 
 
 @triton.jit

@@ -16,6 +16,7 @@ from manual import NEEDS, PAGES, ROOT, page_at
 JUMAR = typer.main.get_command(app)
 OTHER_OPTIONS = {"--cce-auto-sync", "--fit", "--help"}
 OUR_FOLDERS = ("benchmarks/", "calibration/", "docs/", "include/", "python/", "scripts/", "src/", "tests/")
+AS_FILES = {"python": "python block.py", "jir": "jumar compile -o out block.jir"}
 # What an assistant would put in a skill's commands.
 PLACEHOLDERS = {
     "CASES": "examples/scale_add/model.json",
@@ -35,7 +36,7 @@ def each(pages):
 
 
 def runnable(page):
-    return [block for block in page.blocks if not block.needs and (block.commands or block.language == "python")]
+    return [block for block in page.blocks if not block.needs and (block.commands or block.language in AS_FILES)]
 
 
 def options_of(command):
@@ -71,9 +72,10 @@ def test_the_commands_run_and_print_what_is_shown(page, tmp_path):
     for block in runnable(page):
         assert "://" not in block.text, "a block that names an address is marked `needs=server`"
         commands = block.commands
-        if block.language == "python":
-            (shell.folder / "block.py").write_text(block.text, encoding="utf-8")
-            commands = [("python block.py" if "import jumar" in block.text else "jumar run block.py", "")]
+        if block.language in AS_FILES:
+            *_, file = AS_FILES[block.language].split()
+            (shell.folder / file).write_text(block.text, encoding="utf-8")
+            commands = [(AS_FILES[block.language], "")]
         for line, shown in commands:
             status, printed = shell.run(re.sub(r"\S+", lambda word: PLACEHOLDERS.get(word[0], word[0]), line))
             assert status == int(block.status), f"$ {line}\n{printed}"
