@@ -23,7 +23,7 @@ SourceLoc Caller::loc() const {
   const auto [place, is_new] = known.try_emplace(address);
   if (is_new && is_known()) {
     const Binary binary = binary_of(address);
-    place->second = ascendc::line_at(binary.path, reinterpret_cast<uintptr_t>(address) - 1 - binary.base);
+    place->second = ascendc::LineTable(binary.path).at(reinterpret_cast<uintptr_t>(address) - 1 - binary.base);
   }
   return place->second;
 }

@@ -31,19 +31,16 @@ class Launcher {
     }
     const auto started = std::chrono::steady_clock::now();
     HostEvent event{.kernel = launch_.callee, .blocks = static_cast<int>(launch_.blocks)};
-    try {
+    event.result = ascendc::result_of([&] {
       kernel_ = find_kernel(launch_, state_.settings);
       event.kernel = kernel_.name;
       describe_memory();
       stream.has_failed |= name_arguments();
-      event.result = execute();
-      add_strays(event.result.diagnostics);
+      LaunchResult result = execute();
+      add_strays(result.diagnostics);
       remember(state_.streams.enqueue(stream, caller_, cat("the kernel `", kernel_.name, '`')));
-    } catch (const DiagnosticError& error) {
-      event.result = {.diagnostics = {error.diagnostic()}, .completed = false};
-    } catch (const std::exception& error) {
-      event.result = {.diagnostics = {{.code = Code::Internal, .message = error.what()}}, .completed = false};
-    }
+      return result;
+    });
     event.wall_ms = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - started).count();
     for (Diagnostic& diagnostic : event.result.diagnostics) {
       if (diagnostic.labels.empty()) diagnostic.labels = {{caller_.loc()}};

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "ascendc/crashes.h"
+#include "ascendc/program.h"
 #include "ascendc/sites.h"
 #include "support/text.h"
 
@@ -15,8 +16,6 @@ namespace {
 
 using ascendc::MessageKind;
 
-constexpr int kPollMilliseconds = 10;
-
 std::vector<std::string> command_of(const std::string& worker, int socket, const std::vector<std::string>& arguments) {
   std::vector<std::string> command = {worker, "--program", cat(socket)};
   command.insert(command.end(), arguments.begin(), arguments.end());
@@ -24,29 +23,24 @@ std::vector<std::string> command_of(const std::string& worker, int socket, const
 }
 
 SourceLoc users_line(const ascendc::NativeKernel& code, const ProgramCrash& crash) {
-  if (crash.in_kernel) return ascendc::resolve(code, crash.site).loc;
+  if (crash.in_kernel) return ascendc::Sites(code).describe(crash.site).loc;
+  ascendc::LineTable lines(code.libraries[code.libraries[1].empty() ? 0 : 1]);
   for (const uint64_t offset : crash.frames) {
     if (offset == 0) break;
-    const SourceLoc loc = ascendc::line_at(code.libraries[code.libraries[1].empty() ? 0 : 1], offset);
-    if (loc.known() && !loc.file.starts_with("/usr/include/") &&
-        loc.file.find("/jumar/include/") == std::string::npos) {
-      return loc;
-    }
+    const SourceLoc loc = lines.at(offset);
+    if (loc.known() && !loc.file.starts_with("/usr/include/") && !ascendc::is_our_header(loc.file)) return loc;
   }
   return {};
 }
 
 Diagnostic describe(const ascendc::NativeKernel& code, const ProgramCrash& crash) {
-  Diagnostic diagnostic{.code = Code::Crash,
-                        .message = cat(crash.in_kernel ? "the kernel" : "the host program",
-                                       " crashed: ", strsignal(crash.signal), " (signal ", crash.signal, ')'),
-                        .help = ascendc::likely_cause(crash.signal)};
+  const std::string_view who = crash.in_kernel ? "the kernel" : "the host program";
+  Diagnostic diagnostic = ascendc::describe_crash(who, crash.signal);
   if (crash.touched == ProgramCrash::Touched::Device) {
     diagnostic.message = "the host program touches device memory, which only kernels and ACL's copies can reach";
     diagnostic.help = "copy it with aclrtMemcpy";
   } else if (crash.touched == ProgramCrash::Touched::Freed) {
-    diagnostic.message =
-        cat(crash.in_kernel ? "the kernel" : "the host program", " touches memory that has been freed");
+    diagnostic.message = cat(who, " touches memory that has been freed");
     diagnostic.help = "free it after its last use";
   }
   if (const SourceLoc loc = users_line(code, crash); loc.known()) diagnostic.labels = {{loc}};
@@ -68,10 +62,9 @@ HostProgram::HostProgram(const std::string& worker, const std::array<std::string
 }
 
 bool HostProgram::await_message(const std::function<bool()>& interrupted) {
-  for (pollfd message{socket_.get(), POLLIN}; poll(&message, 1, kPollMilliseconds) <= 0;) {
-    if (interrupted() || child_.has_ended()) return poll(&message, 1, 0) > 0;  // its own children may hold the socket
-  }
-  return true;
+  // The program's own children may hold the socket open after it has ended, so then take only what is there already.
+  return ascendc::await_input(socket_.get(), [&] { return interrupted() || child_.has_ended(); }) ||
+         ascendc::await_input(socket_.get(), [] { return true; });
 }
 
 std::optional<HostEvent> HostProgram::next_event(const std::function<bool()>& interrupted) {
@@ -108,15 +101,12 @@ std::optional<HostEvent> HostProgram::next_event(const std::function<bool()>& in
 
 std::optional<HostEvent> HostProgram::ending(const std::optional<ascendc::Message>& last_words) {
   const int status = child_.stop();
-  ProgramCrash crash{.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-  if (last_words && last_words->kind == MessageKind::Crash && last_words->bytes.size() == sizeof crash) {
-    std::memcpy(&crash, last_words->bytes.data(), sizeof crash);
-  }
+  const auto crash = ascendc::crash_of<ProgramCrash>(last_words, status);
   exit_status_ = crash.signal == 0 ? WEXITSTATUS(status) : 1;
   // A failed assert or an uncaught exception has said what is wrong, and a closed pipe is nobody's fault.
   if (crash.signal == 0 || crash.signal == SIGPIPE || (crash.signal == SIGABRT && !crash.in_kernel))
     return std::nullopt;
-  return HostEvent{.result = {.diagnostics = {describe(code_, crash)}, .completed = false}};
+  return HostEvent{.result = ascendc::stopped_by(describe(code_, crash))};
 }
 
 }  // namespace jumar::acl

@@ -25,8 +25,7 @@ uintptr_t host_library = 0;
 bool tell_caller(const HostEvent& event) {
   std::fflush(nullptr);
   const EventHeader header{event.blocks, event.wall_ms, event.copied_bytes, event.to_device, event.copied_at.line};
-  const std::string_view plain(reinterpret_cast<const char*>(&header), sizeof header);
-  send_message(caller, MessageKind::Event, cat(plain, event.kernel, event.copied_at.file));
+  send_message(caller, MessageKind::Event, cat(ascendc::as_bytes(header), event.kernel, event.copied_at.file));
   send_message(caller, MessageKind::Result, ascendc::encode(event.result));
   if (!ascendc::receive_message(caller)) _exit(0);
   return false;  // had the event been fatal, the caller would have ended this process
@@ -49,7 +48,7 @@ void report_crash(const ascendc::Fault& fault) {
   if (const Allocation* touched = fault.signal == SIGSEGV ? runtime().memory.find(fault.address) : nullptr) {
     crash.touched = touched->is_freed() ? ProgramCrash::Touched::Freed : ProgramCrash::Touched::Device;
   }
-  send_message(caller, MessageKind::Crash, {reinterpret_cast<const char*>(&crash), sizeof crash});
+  send_message(caller, MessageKind::Crash, ascendc::as_bytes(crash));
 }
 
 }  // namespace
@@ -75,11 +74,8 @@ int serve_program(int socket, int count, char** arguments) {
     const Diagnostic no_main{.code = Code::CompileError,
                              .message = cat(arguments[0], " has no `main`"),
                              .help = "add the file that has it with `--source`; for an operator, see `jumar verify`"};
-    tell_caller(
-        {.result = {.diagnostics = {library != nullptr
-                                        ? no_main
-                                        : ascendc::cannot_load(dlerror(), "add the file that does with `--source`")},
-                    .completed = false}});
+    const char* const help = "add the file that does with `--source`";
+    tell_caller({.result = ascendc::stopped_by(library != nullptr ? no_main : ascendc::cannot_load(dlerror(), help))});
     return 1;
   }
   host_library = binary_of(entry).base;

@@ -6,8 +6,10 @@
 #include <atomic>
 #include <bit>
 #include <csignal>
+#include <cstring>
 
 #include "ascendc/runtime/run.h"
+#include "support/text.h"
 
 namespace jumar::ascendc {
 namespace {
@@ -46,6 +48,12 @@ bool skip_division([[maybe_unused]] ucontext_t& context) {
 #endif
 }
 
+std::string likely_cause(int signal) {
+  return signal == SIGKILL  ? "the system may have run out of memory: try smaller tensors"
+         : signal == SIGFPE ? "look for an integer division by zero"
+                            : "look for a bad pointer, an index beyond a local array, or endless recursion";
+}
+
 void handle(int signal, siginfo_t* info, void* context) {
   ucontext_t& state = *static_cast<ucontext_t*>(context);
   // Template libraries divide by zero for values that they never use, and run on the chip.
@@ -74,10 +82,10 @@ void catch_crashes(void (*last_words)(const Fault&)) {
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP}) sigaction(signal, &action, nullptr);
 }
 
-std::string likely_cause(int signal) {
-  return signal == SIGKILL  ? "the system may have run out of memory: try smaller tensors"
-         : signal == SIGFPE ? "look for an integer division by zero"
-                            : "look for a bad pointer, an index beyond a local array, or endless recursion";
+Diagnostic describe_crash(std::string_view who, int signal) {
+  return {.code = Code::Crash,
+          .message = cat(who, " crashed: ", strsignal(signal), " (signal ", signal, ')'),
+          .help = likely_cause(signal)};
 }
 
 }  // namespace jumar::ascendc

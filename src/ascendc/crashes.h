@@ -4,6 +4,7 @@
 #include <string>
 
 #include "isa/instruction.h"
+#include "support/diagnostic.h"
 
 namespace jumar::ascendc {
 
@@ -16,7 +17,7 @@ struct Fault {
 /// `last_words` is called once, from the signal handler, and then the process ends.
 void catch_crashes(void (*last_words)(const Fault&));
 
-/// For the `help` of a crash.
-std::string likely_cause(int signal);
+/// `who` is "the kernel" or "the host program". The caller adds the place.
+Diagnostic describe_crash(std::string_view who, int signal);
 
 }  // namespace jumar::ascendc

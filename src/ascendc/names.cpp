@@ -1,17 +1,15 @@
 #include "ascendc/names.h"
 
-#include <cctype>
 #include <fstream>
 
 #include "isa/table.h"
+#include "support/characters.h"
 
 namespace jumar::ascendc {
 namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr int kMostLinesOfACall = 8;
-
-bool is_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 std::string text_from(const SourceLoc& loc) {
   std::ifstream file{std::string(loc.file)};
@@ -29,7 +27,7 @@ size_t find_only(std::string_view text, std::string_view word) {
   size_t found = kNowhere;
   for (size_t at = line.find(word); at != kNowhere; at = line.find(word, at + 1)) {
     const size_t end = at + word.size();
-    if ((at > 0 && is_word(line[at - 1])) || (end < line.size() && is_word(line[end]))) continue;
+    if ((at > 0 && is_word_character(line[at - 1])) || (end < line.size() && is_word_character(line[end]))) continue;
     if (found != kNowhere) return kNowhere;
     found = at;
   }
@@ -41,7 +39,7 @@ std::string variable_in(std::string_view argument) {
   argument.remove_prefix(std::min(argument.size(), argument.find_first_not_of(" \t\r\n")));
   if (argument.starts_with("this->")) argument.remove_prefix(std::string_view("this->").size());
   size_t end = 0;
-  while (end < argument.size() && is_word(argument[end])) ++end;
+  while (end < argument.size() && is_word_character(argument[end])) ++end;
   const std::string_view rest = argument.substr(end);
   const bool is_plain = rest.find_first_not_of(" \t\r\n") == kNowhere || rest.starts_with('[') ||
                         rest.starts_with(".Get") || rest.starts_with(".Reinterpret") || rest.starts_with(".template ");
@@ -59,7 +57,7 @@ std::string receiver_at(const SourceLoc& loc, std::string_view method) {
   if (!before.ends_with('.')) return {};
   before.remove_suffix(1);
   size_t begin = before.size();
-  while (begin > 0 && is_word(before[begin - 1])) --begin;
+  while (begin > 0 && is_word_character(before[begin - 1])) --begin;
   return std::string(before.substr(begin));
 }
 

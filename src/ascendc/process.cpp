@@ -1,5 +1,6 @@
 #include "ascendc/process.h"
 
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -14,6 +15,24 @@
 
 namespace jumar::ascendc {
 
+namespace {
+
+/// Repeats `step`, a send or a receive, until all `size` bytes have gone through.
+template <typename Step>
+bool move_all(size_t size, Step step) {
+  for (size_t done = 0; done < size;) {
+    const ssize_t moved = step(done, size - done);
+    if (moved > 0) {
+      done += moved;
+    } else if (moved == 0 || errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
 void system_failure(std::string_view what) {
   const char* reason = std::strerror(errno);
   fail(Code::Toolchain, {}, cat("cannot ", what, ": ", reason), "`--via ir` needs no other process");
@@ -27,6 +46,24 @@ std::pair<Descriptor, Descriptor> socket_pair() {
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) system_failure("open a channel to a process");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+bool send_all(int socket, std::string_view bytes) {
+  return move_all(bytes.size(),
+                  [&](size_t done, size_t rest) { return send(socket, bytes.data() + done, rest, MSG_NOSIGNAL); });
+}
+
+bool receive_all(int socket, void* data, size_t size) {
+  return move_all(size,
+                  [&](size_t done, size_t rest) { return recv(socket, static_cast<char*>(data) + done, rest, 0); });
+}
+
+bool await_input(int socket, const std::function<bool()>& gives_up) {
+  constexpr int kPollMilliseconds = 10;
+  for (pollfd input{socket, POLLIN}; poll(&input, 1, kPollMilliseconds) <= 0;) {
+    if (gives_up()) return false;
+  }
+  return true;
 }
 
 Child::Child(const std::vector<std::string>& command, std::initializer_list<Inherited> descriptors)

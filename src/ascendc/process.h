@@ -1,8 +1,9 @@
-/// File descriptors and child processes that clean up after themselves.
+/// Sockets and child processes that clean up after themselves.
 #pragma once
 
 #include <sys/types.h>
 
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -32,6 +33,11 @@ class Descriptor {
 
 /// Two connected stream sockets.
 std::pair<Descriptor, Descriptor> socket_pair();
+/// Both give false if the other end has gone, and are safe in a signal handler.
+bool send_all(int socket, std::string_view bytes);
+bool receive_all(int socket, void* data, size_t size);
+/// Waits until there is something to read or the other end has gone. False if `gives_up` says so first.
+bool await_input(int socket, const std::function<bool()>& gives_up);
 
 class Child {
  public:

@@ -9,7 +9,6 @@
 #include <memory>
 
 #include "ascendc/runtime/run.h"
-#include "ascendc/sites.h"
 #include "support/text.h"
 
 namespace jumar::ascendc {
@@ -78,7 +77,11 @@ std::span<std::byte> Library::constants() const {
 
 NativeProgram::NativeProgram(const NativeKernel& kernel, std::array<const Library*, 2> libraries,
                              std::span<const Argument> arguments, std::span<const LaunchTensor> tensors)
-    : kernel_(kernel), libraries_(libraries), tensors_(tensors.begin(), tensors.end()), passed_(tensors.size()) {
+    : kernel_(kernel),
+      libraries_(libraries),
+      tensors_(tensors.begin(), tensors.end()),
+      passed_(tensors.size()),
+      sites_(kernel) {
   for (const Library* library : libraries) {
     if (library == nullptr || !kernel.origins.empty()) continue;  // emitted code has no tables
     const std::span<std::byte> constants = library->constants();
@@ -101,13 +104,23 @@ void NativeProgram::run(device::Core& core) const {
 
 device::SiteInfo NativeProgram::describe(Site site) const {
   const std::scoped_lock lock(mutex_);
-  const auto [place, is_new] = described_.try_emplace(site);
-  if (is_new) place->second = resolve(kernel_, site);
-  return place->second;
+  return sites_.describe(site);
 }
 
 LaunchResult NativeProgram::launch(int blocks, const LaunchOptions& options) const {
   return jumar::launch(*this, blocks, tensors_, options);
+}
+
+LaunchResult stopped_by(Diagnostic fault) { return {.diagnostics = {std::move(fault)}, .completed = false}; }
+
+LaunchResult result_of(const std::function<LaunchResult()>& launch) {
+  try {
+    return launch();
+  } catch (const DiagnosticError& error) {
+    return stopped_by(error.diagnostic());
+  } catch (const std::exception& error) {
+    return stopped_by({.code = Code::Internal, .message = error.what()});
+  }
 }
 
 Site site_of_fault(const void* code) {

@@ -1,11 +1,12 @@
 /// A compiled kernel as a program of the device, in this process. runtime/ is the other side of include/jumar.
 #pragma once
 
-#include <map>
+#include <functional>
 #include <mutex>
 #include <span>
 
 #include "ascendc/kernel.h"
+#include "ascendc/sites.h"
 #include "jumar/abi.h"
 #include "launch/launch.h"
 
@@ -59,8 +60,13 @@ class NativeProgram final : public device::Program {
   std::vector<uint64_t> slots_;
 
   mutable std::mutex mutex_;
-  mutable std::map<Site, device::SiteInfo> described_;
+  mutable Sites sites_;
 };
+
+/// The result of a launch that a fault has stopped.
+LaunchResult stopped_by(Diagnostic fault);
+/// What `launch` gives, or else what it throws as such a result.
+LaunchResult result_of(const std::function<LaunchResult()>& launch);
 
 /// For a signal handler: the site of `code` if it is in the kernel that this thread is running, else where that
 /// kernel was last seen, else 0.

@@ -1,10 +1,8 @@
 #include "ascendc/protocol.h"
 
-#include <sys/socket.h>
-
-#include <cerrno>
 #include <cstring>
 
+#include "ascendc/process.h"
 #include "support/check.h"
 #include "timing/profile.h"
 
@@ -15,31 +13,6 @@ struct Header {
   MessageKind kind;
   uint64_t bytes;
 };
-
-/// Repeats `step`, a send or a receive, until all `size` bytes have gone through.
-template <typename Step>
-bool move_all(size_t size, Step step) {
-  for (size_t done = 0; done < size;) {
-    const ssize_t moved = step(done, size - done);
-    if (moved > 0) {
-      done += moved;
-    } else if (moved == 0 || errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
-
-bool send_all(int socket, const void* data, size_t size) {
-  return move_all(size, [&](size_t done, size_t rest) {
-    return send(socket, static_cast<const char*>(data) + done, rest, MSG_NOSIGNAL);
-  });
-}
-
-bool receive_all(int socket, void* data, size_t size) {
-  return move_all(size,
-                  [&](size_t done, size_t rest) { return recv(socket, static_cast<char*>(data) + done, rest, 0); });
-}
 
 /// Walks a value in either direction, so that each type lists its members once.
 class Archive {
@@ -179,7 +152,7 @@ T read(std::string_view bytes) {
 
 bool send_message(int socket, MessageKind kind, std::string_view bytes) {
   const Header header{kind, bytes.size()};
-  return send_all(socket, &header, sizeof header) && send_all(socket, bytes.data(), bytes.size());
+  return send_all(socket, as_bytes(header)) && send_all(socket, bytes);
 }
 
 std::optional<Message> receive_message(int socket) {

@@ -1,6 +1,9 @@
 /// What passes between a caller and its worker process. Both ends come from one build, so the encoding has no version.
 #pragma once
 
+#include <sys/wait.h>
+
+#include <cstring>
 #include <optional>
 #include <string>
 
@@ -30,6 +33,22 @@ struct Message {
   MessageKind kind;
   std::string bytes;
 };
+
+/// Plain data as the bytes of a message.
+template <typename Plain>
+std::string_view as_bytes(const Plain& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+/// What a worker's last message says of its end. Without such a message, that is only the signal in `wait_status`.
+template <typename LastWords>
+LastWords crash_of(const std::optional<Message>& last, int wait_status) {
+  LastWords crash{.signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0};
+  if (last && last->kind == MessageKind::Crash && last->bytes.size() == sizeof crash) {
+    std::memcpy(&crash, last->bytes.data(), sizeof crash);
+  }
+  return crash;
+}
 
 /// False if the other end has gone. Safe in a signal handler.
 bool send_message(int socket, MessageKind kind, std::string_view bytes);

@@ -1,41 +1,47 @@
 #include "ascendc/sites.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <charconv>
 
 #include "ascendc/names.h"
-#include "ascendc/process.h"
 #include "support/diagnostic.h"
 
 namespace jumar::ascendc {
-namespace {
 
-std::string output_of(const std::vector<std::string>& command) {
+void LineTable::start() {
   auto [ours, theirs] = socket_pair();
-  const Child child(command, {{theirs.get(), STDOUT_FILENO}, {theirs.get(), STDERR_FILENO}});
-  theirs = Descriptor();
-  std::string output;
-  char buffer[512];
-  for (ssize_t got = 0; (got = read(ours.get(), buffer, sizeof buffer)) != 0;) {
-    if (got < 0 && errno != EINTR) break;
-    if (got > 0) output.append(buffer, got);
-  }
-  return output;
+  const Descriptor nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
+  reader_.emplace(std::vector<std::string>{"addr2line", "-e", library_},
+                  std::initializer_list<Child::Inherited>{
+                      {theirs.get(), STDIN_FILENO}, {theirs.get(), STDOUT_FILENO}, {nowhere.get(), STDERR_FILENO}});
+  socket_ = std::move(ours);
 }
 
-}  // namespace
+/// One line for one line; nothing once the reader has gone.
+std::string LineTable::ask(const std::string& question) {
+  if (!send_all(socket_.get(), question)) return {};
+  std::string answer;
+  while (!answer.ends_with('\n')) {
+    char buffer[512];
+    const ssize_t got = read(socket_.get(), buffer, sizeof buffer);
+    if (got == 0 || (got < 0 && errno != EINTR)) return {};
+    if (got > 0) answer.append(buffer, got);
+  }
+  return answer;
+}
 
-SourceLoc line_at(const std::string& library, uint64_t offset) {
-  char digits[16];
-  const std::string address(digits, std::to_chars(digits, std::end(digits), offset, 16).ptr);
-  std::string answer;  // "file:line", perhaps with more after the number
+SourceLoc LineTable::at(uint64_t offset) {
   try {
-    answer = output_of({"addr2line", "-e", library, "0x" + address});
+    if (!reader_) start();
   } catch (const DiagnosticError&) {
     return {};  // a fault without its line is still worth reporting
   }
+  char digits[16];
+  const std::string address(digits, std::to_chars(digits, std::end(digits), offset, 16).ptr);
+  const std::string answer = ask("0x" + address + '\n');  // "file:line", perhaps with more after the number
   const size_t colon = answer.rfind(':');
   if (colon == std::string::npos) return {};
   SourceLoc loc{intern_path(std::string_view(answer).substr(0, colon))};
@@ -43,15 +49,26 @@ SourceLoc line_at(const std::string& library, uint64_t offset) {
   return loc;
 }
 
-device::SiteInfo resolve(const NativeKernel& kernel, Site site) {
-  const SourceLoc loc = site == 0 ? SourceLoc() : line_at(kernel.libraries[site & 1], site >> 9);
-  if (!loc.known() || loc.file.find("/include/jumar/") != std::string_view::npos) return {.loc = kernel.loc};
+bool is_our_header(std::string_view file) {
+  return file.find("/jumar/include/") != std::string_view::npos ||
+         file.find("/include/jumar/") != std::string_view::npos;
+}
+
+const device::SiteInfo& Sites::describe(Site site) {
+  const auto [place, is_new] = known_.try_emplace(site);
+  if (is_new) place->second = look_up(site);
+  return place->second;
+}
+
+device::SiteInfo Sites::look_up(Site site) {
+  const SourceLoc loc = site == 0 ? SourceLoc() : lines_[site & 1].at(site >> 9);
+  if (!loc.known() || is_our_header(loc.file)) return {.loc = kernel_.loc};
   const int op = static_cast<int>(site >> 1 & 0xff) - 1;
-  if (loc.file != kernel.generated_file) {
+  if (loc.file != kernel_.generated_file) {
     return {.loc = loc, .operand_names = op < 0 ? OperandNames() : operand_names_at(loc, static_cast<Op>(op))};
   }
-  if (loc.line > std::ssize(kernel.origins)) return {.loc = kernel.loc};
-  const LineOrigin& origin = kernel.origins[loc.line - 1];
+  if (loc.line > std::ssize(kernel_.origins)) return {.loc = kernel_.loc};
+  const LineOrigin& origin = kernel_.origins[loc.line - 1];
   if (op == static_cast<int>(Op::GetValue)) return {.loc = origin.loc, .operand_names = {origin.loaded}};
   return {.loc = origin.loc, .operand_names = origin.operands};
 }

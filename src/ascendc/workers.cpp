@@ -1,11 +1,9 @@
 #include "ascendc/workers.h"
 
-#include <poll.h>
 #include <sys/wait.h>
 
-#include <cstring>
-
 #include "ascendc/crashes.h"
+#include "ascendc/program.h"
 #include "ascendc/protocol.h"
 #include "ascendc/shared_memory.h"
 #include "ascendc/sites.h"
@@ -14,18 +12,14 @@
 namespace jumar::ascendc {
 namespace {
 
-constexpr int kPollMilliseconds = 10;
 /// An idle worker that holds more shared memory than this is dropped.
 constexpr uint64_t kMostIdleBytes = uint64_t{1} << 30;
 
 Diagnostic crash_diagnostic(SourceLoc loc, int signal, int exit_code) {
-  Diagnostic diagnostic{
-      .code = Code::Crash,
-      .message = signal != 0 ? cat("the kernel crashed: ", strsignal(signal), " (signal ", signal, ')')
-                             : cat("the kernel ended its process, with status ", exit_code),
-      .notes = {"it ran in a process of its own, and its tensors are as they were before the launch"}};
+  Diagnostic diagnostic = describe_crash("the kernel", signal);
+  if (signal == 0) diagnostic.message = cat("the kernel ended its process, with status ", exit_code);
+  diagnostic.notes = {"it ran in a process of its own, and its tensors are as they were before the launch"};
   if (loc.known()) diagnostic.labels = {{loc}};
-  diagnostic.help = likely_cause(signal);
   return diagnostic;
 }
 
@@ -45,11 +39,10 @@ class Workers::Worker {
     request.shared_bytes = memory_.size();
 
     send_message(socket_.get(), MessageKind::Request, encode(request));
-    for (pollfd reply{socket_.get(), POLLIN}; poll(&reply, 1, kPollMilliseconds) <= 0;) {
-      if (request.options.interrupted && request.options.interrupted()) {
-        child_.stop();
-        return {.completed = false, .interrupted = true};
-      }
+    const std::function<bool()>& interrupted = request.options.interrupted;
+    if (!await_input(socket_.get(), [&] { return interrupted && interrupted(); })) {
+      child_.stop();
+      return {.completed = false, .interrupted = true};
     }
     const std::optional<Message> reply = receive_message(socket_.get());
     if (!reply || reply->kind != MessageKind::Result) return crashed(request.kernel, reply);
@@ -65,11 +58,8 @@ class Workers::Worker {
 
   LaunchResult crashed(const NativeKernel& kernel, const std::optional<Message>& last_words) {
     const int status = child_.stop();
-    Crash crash{.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0};
-    if (last_words && last_words->bytes.size() == sizeof crash)
-      std::memcpy(&crash, last_words->bytes.data(), sizeof crash);
-    return {.diagnostics = {crash_diagnostic(resolve(kernel, crash.site).loc, crash.signal, WEXITSTATUS(status))},
-            .completed = false};
+    const auto crash = crash_of<Crash>(last_words, status);
+    return stopped_by(crash_diagnostic(Sites(kernel).describe(crash.site).loc, crash.signal, WEXITSTATUS(status)));
   }
 
   SharedMemory memory_;

@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
+#include "bindings/conversions.h"
 #include "ir/limits.h"
 #include "ir/scalar.h"
 #include "support/check.h"
@@ -31,12 +32,6 @@ using ElementParts = std::pair<int, Exprs>;
 using RegionParts = std::tuple<int, Exprs, std::vector<std::optional<Expr>>>;
 
 template <typename Enum>
-Enum known(std::optional<Enum> parsed) {
-  if (!parsed) JUMAR_FAIL("the front end used a name that the IR does not have");
-  return *parsed;
-}
-
-template <typename Enum>
 Enum named(Name name, Enum last) {
   for (int i = 0; i <= static_cast<int>(last); ++i) {
     if (name_of(static_cast<Enum>(i)) == name) return static_cast<Enum>(i);
@@ -44,7 +39,6 @@ Enum named(Name name, Enum last) {
   JUMAR_FAIL("the IR has nothing called ", name);
 }
 
-DType dtype_of(Name name) { return known(parse_dtype(name)); }
 ir::Element element_of(const ElementParts& parts) { return {BufferId{parts.first}, parts.second}; }
 
 ir::Region region_of(const RegionParts& parts) {
@@ -88,7 +82,7 @@ void bind_expr(nb::module_& module) {
                   })
       .def_static("apply",
                   [](Name kind, const Exprs& operands) {
-                    return bounded(ir::apply(known(ir::parse_expr_kind(kind)), operands));
+                    return bounded(ir::apply(known(ir::parse_expr_kind(kind), kind), operands));
                   })
       .def("cast",
            [](const Expr& self, Name dtype, Name rounding) {
@@ -134,7 +128,8 @@ void bind_declarations(nb::class_<Builder>& builder) {
            [](Builder& self, int buffer, Name dtype, const Exprs& shape) {
              return static_cast<int>(self.view(BufferId{buffer}, dtype_of(dtype), shape));
            })
-      .def("place", [](Builder& self, int buffer, Name mem) { self.place(BufferId{buffer}, known(parse_mem(mem))); })
+      .def("place",
+           [](Builder& self, int buffer, Name mem) { self.place(BufferId{buffer}, known(parse_mem(mem), mem)); })
       .def("pin", [](Builder& self, int buffer, int64_t address) { self.pin(BufferId{buffer}, address); });
 }
 
@@ -155,14 +150,14 @@ void bind_statements(nb::class_<Builder>& builder) {
              std::vector<ir::Element> elements;
              elements.reserve(operands.size());
              for (const ElementParts& operand : operands) elements.push_back(element_of(operand));
-             self.instr(known(parse_op(op)), std::move(elements), fields);
+             self.instr(known(parse_op(op), op), std::move(elements), fields);
            })
       .def("tile",
            [](Builder& self, Name kind, const std::vector<RegionParts>& regions, const Exprs& args,
               const std::vector<std::string>& flags) {
-             ir::Tile tile{.kind = known(ir::parse_tile_kind(kind)), .args = args};
+             ir::Tile tile{.kind = known(ir::parse_tile_kind(kind), kind), .args = args};
              for (const RegionParts& region : regions) tile.regions.push_back(region_of(region));
-             for (const std::string& flag : flags) tile.flags.insert(known(ir::parse_tile_flag(flag)));
+             for (const std::string& flag : flags) tile.flags.insert(known(ir::parse_tile_flag(flag), flag));
              self.tile(std::move(tile));
            })
       .def("add_axis", &Builder::add_axis)

@@ -75,12 +75,6 @@ void bind_diagnostics(nb::module_& module) {
       .def("render", &render, "source_lines"_a)
       .def("__str__", [](const Diagnostic& self) { return render(self); });
 
-  module.def("diagnostic_codes", [] {
-    std::vector<std::string_view> names;
-    for (const Code code : all_codes()) names.push_back(name_of(code));
-    return names;
-  });
-
   // Named after the module, or the stub generator takes it for a foreign type and leaves it out.
   const std::string error_name = std::string(PyModule_GetName(module.ptr())) + ".DiagnosticError";
   PyObject* error_type = PyErr_NewException(error_name.c_str(), nullptr, nullptr);

@@ -6,18 +6,12 @@
 #include <algorithm>
 
 #include "bindings/bindings.h"
+#include "bindings/conversions.h"
 #include "driver/marks.h"
 #include "driver/outline.h"
 #include "driver/rewrite.h"
 
 namespace jumar::bindings {
-namespace {
-
-// Sources and paths may be in any encoding, so they pass as bytes.
-std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-nb::bytes bytes_of(std::string_view text) { return nb::bytes(text.data(), text.size()); }
-
-}  // namespace
 
 void bind_driver(nb::module_& module) {
   using namespace nb::literals;
@@ -37,7 +31,7 @@ void bind_driver(nb::module_& module) {
       .def_ro("cores_by_key", &KernelDeclaration::cores_by_key);
   nb::class_<Outline>(module, "Outline")
       .def(nb::new_([](const nb::bytes& source, const nb::bytes& path, const Macros& macros) {
-             return outline_of(view(source), view(path), macros);
+             return outline_of(view_of(source), view_of(path), macros);
            }),
            "source"_a, "path"_a, "macros"_a = Macros())
       .def_ro("includes", &Outline::includes);
@@ -45,7 +39,7 @@ void bind_driver(nb::module_& module) {
   nb::class_<OperatorMarks>(module, "OperatorMarks")
       .def(nb::new_([](const std::vector<nb::bytes>& sources) {
              std::vector<std::string_view> texts(sources.size());
-             std::ranges::transform(sources, texts.begin(), view);
+             std::ranges::transform(sources, texts.begin(), view_of);
              return marks_of(texts);
            }),
            "sources"_a)
@@ -58,10 +52,10 @@ void bind_driver(nb::module_& module) {
   module.def(
       "rewrite",
       [](const nb::bytes& source, const nb::bytes& path, const std::vector<std::string>& includes) {
-        return bytes_of(rewrite(view(source), view(path), includes));
+        return bytes_of(rewrite(view_of(source), view_of(path), includes));
       },
       "source"_a, "path"_a, "includes"_a);
-  module.def("string_literal", [](const nb::bytes& text) { return string_literal(view(text)); }, "text"_a);
+  module.def("string_literal", [](const nb::bytes& text) { return string_literal(view_of(text)); }, "text"_a);
 }
 
 }  // namespace jumar::bindings

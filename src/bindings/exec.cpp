@@ -5,6 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "bindings/conversions.h"
 #include "bindings/interruptible.h"
 #include "exec/executable.h"
 #include "support/text.h"
@@ -55,7 +56,6 @@ void bind_launch_types(nb::module_& module) {
           "chip"_a = nb::none(), "check_hazards"_a = usual.check_hazards, "threads"_a = usual.threads,
           "max_steps"_a = usual.max_steps)
       .def_rw("chip", &LaunchOptions::chip, nb::rv_policy::reference)
-      .def_rw("check_hazards", &LaunchOptions::check_hazards)
       .def_rw("threads", &LaunchOptions::threads)
       .def_rw("max_steps", &LaunchOptions::max_steps)
       .def_rw("timing_only", &LaunchOptions::timing_only)
@@ -72,16 +72,15 @@ void bind_launch_types(nb::module_& module) {
 
   nb::class_<LaunchResult>(module, "LaunchResult")
       .def_rw("diagnostics", &LaunchResult::diagnostics, nb::rv_policy::copy)
-      .def_prop_ro(
-          "output",
-          [](const LaunchResult& self) {  // `%c` can print any byte
-            return nb::str(nb::bytes(self.output.data(), self.output.size()).attr("decode")("utf-8", "replace"));
-          })
+      .def_prop_ro("output",
+                   [](const LaunchResult& self) {  // `%c` can print any byte
+                     return nb::str(bytes_of(self.output).attr("decode")("utf-8", "replace"));
+                   })
       .def_ro("completed", &LaunchResult::completed)
       .def_ro("computed", &LaunchResult::computed)
       .def_ro("estimated_us", &LaunchResult::estimated_us)
       .def_ro("profile", &LaunchResult::profile, nb::for_getter(nb::sig("def profile(self, /) -> Profile | None")))
-      .def_prop_ro("trace", [](const LaunchResult& self) { return nb::bytes(self.trace.data(), self.trace.size()); });
+      .def_prop_ro("trace", [](const LaunchResult& self) { return bytes_of(self.trace); });
 
   nb::class_<LaunchTensor>(module, "LaunchTensor")
       .def_ro("name", &LaunchTensor::name)

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
+#include "bindings/conversions.h"
 #include "plan/proposals.h"
 
 namespace jumar::bindings {
@@ -56,7 +57,7 @@ void bind_plan(nb::module_& module) {
           "add",
           [](Graph& self, Primitive primitive, Shape shape, const std::string& dtype, std::string name,
              std::vector<NodeId> args, std::vector<Index> index, std::vector<int> axes) {
-            const Type type = dtype.empty() ? Type{DType::F32, true} : Type{parse_dtype(dtype).value()};
+            const Type type = dtype.empty() ? Type{DType::F32, true} : Type{dtype_of(dtype)};
             self.nodes.push_back({primitive, std::move(shape), type, std::move(name), std::move(args), std::move(index),
                                   std::move(axes)});
             return static_cast<NodeId>(self.nodes.size()) - 1;

@@ -4,14 +4,10 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "bindings/conversions.h"
 #include "bindings/interruptible.h"
 
 namespace jumar::bindings {
-namespace {
-
-std::string text_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
-}  // namespace
 
 void bind_program(nb::module_& module) {
   using namespace nb::literals;

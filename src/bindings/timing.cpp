@@ -9,6 +9,7 @@
 #include <cmath>
 
 #include "bindings/bindings.h"
+#include "bindings/conversions.h"
 #include "support/text.h"
 #include "timing/profile.h"
 #include "timing/replay.h"
@@ -50,10 +51,6 @@ void bind_profile_parts(nb::module_& module) {
       .def_prop_ro("core", named(&SiteTime::core))
       .def_ro("count", &SiteTime::count)
       .def_ro("busy_us", &SiteTime::busy_us)
-      .def_ro("startup_us", &SiteTime::startup_us)
-      .def_ro("bank_conflict_us", &SiteTime::bank_conflict_us)
-      .def_ro("misaligned_us", &SiteTime::misaligned_us)
-      .def_ro("shared_us", &SiteTime::shared_us)
       .def_ro("scalar_us", &SiteTime::scalar_us)
       .def_ro("branch_us", &SiteTime::branch_us)
       .def_ro("stalled_us", &SiteTime::stalled_us)
@@ -88,16 +85,13 @@ void bind_profile(nb::module_& module) {
       .def_ro("total_us", &Profile::total_us)
       .def_ro("launch_us", &Profile::launch_us)
       .def_ro("blocks", &Profile::blocks)
-      .def_ro("resident_blocks", &Profile::resident_blocks)
       .def_ro("cores", &Profile::cores)
       .def_ro("sites", &Profile::sites)
       .def_prop_ro("stalled_us",
                    [](const Profile& self) {
                      return by_name<Pipe>(self.stalled_us, [](const auto& causes) { return by_name<Stall>(causes); });
                    })
-      .def_prop_ro("peak_bytes", [](const Profile& self) { return by_name<Mem>(self.peak_bytes); })
       .def_ro("hbm_bytes", &Profile::hbm_bytes)
-      .def_ro("l2_hit_bytes", &Profile::l2_hit_bytes)
       .def_ro("cube_flops", &Profile::cube_flops)
       .def_ro("vector_flops", &Profile::vector_flops)
       .def_ro("memory_floor_us", &Profile::memory_floor_us)
@@ -123,7 +117,7 @@ Estimate replay_with(const nb::bytes& trace, const Chip& chip, const std::map<st
     if (!std::isfinite(value) || value < 0) throw nb::value_error(cat(name, " must be finite, and 0 or more").c_str());
     constants.*constant->member = value;
   }
-  const std::string_view bytes(trace.c_str(), trace.size());
+  const std::string_view bytes = view_of(trace);
   const nb::gil_scoped_release no_gil;
   return replay(decode_trace(bytes), chip, constants, profile);
 }
@@ -138,12 +132,10 @@ void bind_timing(nb::module_& module) {
       .def_ro("name", &TimingConstant::name)
       .def_ro("value", &TimingConstant::value)
       .def_ro("unit", &TimingConstant::unit)
-      .def_prop_ro("basis", named(&TimingConstant::basis))
-      .def_ro("meaning", &TimingConstant::meaning);
+      .def_prop_ro("basis", named(&TimingConstant::basis));
 
   nb::class_<Estimate>(module, "Estimate", "By kind of core and by pipe, times are means over the physical cores.")
       .def_ro("total_us", &Estimate::total_us)
-      .def_prop_ro("core_us", [](const Estimate& self) { return by_name<CoreKind>(self.core_us); })
       .def_prop_ro("busy_us",
                    [](const Estimate& self) {
                      return by_name<CoreKind>(self.busy_us, [](const auto& pipes) { return by_name<Pipe>(pipes); });

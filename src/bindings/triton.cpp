@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
+#include "bindings/conversions.h"
 #include "ir/scalar.h"
 #include "triton/control.h"
 #include "triton/library.h"
@@ -19,8 +20,6 @@ namespace {
 using namespace nb::literals;
 using namespace triton;
 using Name = std::string_view;
-
-DType dtype_of(Name name) { return parse_dtype(name).value(); }
 
 std::optional<std::variant<bool, int64_t, uint64_t, double>> number_of(const Value& value) {
   if (!value.is_constant()) return std::nullopt;
@@ -79,7 +78,7 @@ void bind_operations(nb::class_<Trace>& trace) {
       .def("insert_slice", &insert_slice)
       .def("gather", &gather)
       .def("reduce", [](Trace& self, Name kind, const Value& value,
-                        const Axes& axes) { return reduce(self, ir::parse_tile_kind(kind).value(), value, axes); })
+                        const Axes& axes) { return reduce(self, known(ir::parse_tile_kind(kind), kind), value, axes); })
       .def("dot", &dot, "left"_a, "right"_a, "accumulator"_a.none())
       .def("print", &print)
       .def("load", &load_block)

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/bindings.h"
+#include "bindings/conversions.h"
 #include "tune/bottlenecks.h"
 #include "tune/rewrites/rewrites.h"
 
@@ -15,7 +16,6 @@ namespace {
 
 using namespace tune;
 
-// Sources may be in any encoding, so they pass as bytes.
 using PythonFiles = std::map<std::string, nb::bytes>;
 using Row = std::tuple<std::string, std::string, int, int, int>;
 /// A path, the text, its syntax, and the lines that ran.
@@ -23,7 +23,7 @@ using Parsed = std::tuple<std::string, nb::bytes, std::vector<Row>, std::vector<
 
 PythonFiles to_python(const Files& files) {
   PythonFiles converted;
-  for (const auto& [path, text] : files) converted.emplace(path, nb::bytes(text.data(), text.size()));
+  for (const auto& [path, text] : files) converted.emplace(path, bytes_of(text));
   return converted;
 }
 
@@ -33,13 +33,13 @@ std::vector<std::pair<nb::bytes, PythonFiles>> propose(std::string_view name, co
     std::vector<SyntaxRow> syntax;
     syntax.reserve(rows.size());
     for (const auto& [kind, field, begin, end, parent] : rows) syntax.push_back({kind, field, begin, end, parent});
-    files.emplace_back(path, std::string(text.c_str(), text.size()), std::move(syntax), lines_run);
+    files.emplace_back(path, text_of(text), std::move(syntax), lines_run);
   }
   std::vector<std::pair<nb::bytes, PythonFiles>> found;
   for (const Rewrite& rewrite : rewrites()) {
     if (rewrite.name != name) continue;
     for (const auto& [title, edits] : rewrite.propose(tune::Code(files)))
-      found.emplace_back(nb::bytes(title.data(), title.size()), to_python(edits.apply()));
+      found.emplace_back(bytes_of(title), to_python(edits.apply()));
   }
   return found;
 }
@@ -70,8 +70,8 @@ void bind_tune(nb::module_& module) {
       "apply_diff",
       [](const PythonFiles& given, const nb::bytes& diff) {
         Files files;
-        for (const auto& [path, text] : given) files.emplace(path, std::string(text.c_str(), text.size()));
-        return to_python(apply_diff(std::move(files), {diff.c_str(), diff.size()}));
+        for (const auto& [path, text] : given) files.emplace(path, text_of(text));
+        return to_python(apply_diff(std::move(files), view_of(diff)));
       },
       "files"_a, "diff"_a);
   module.def("rewrites", [] {

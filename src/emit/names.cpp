@@ -1,8 +1,8 @@
 #include "emit/names.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "support/characters.h"
 #include "support/text.h"
 
 namespace jumar::emit {
@@ -21,34 +21,32 @@ constexpr std::string_view kReserved =
     " assert block_idx block_num errno g_coreType likely linux offsetof sqrt stderr stdin stdout unix unlikely"
     " AIC AIV EOF MIX NAN ";
 
-bool is_upper(char c) { return std::isupper(static_cast<unsigned char>(c)) != 0; }
-
 /// The API's own names are CamelCase and macros are capitals, so a longer name of those shapes may be either. `A`, `K2`
 /// and `Q_tile` are neither.
 bool is_reserved(const std::string& name) {
   if (kReserved.find(cat(' ', name, ' ')) != std::string_view::npos) return true;
-  const auto capitals = std::count_if(name.begin(), name.end(), is_upper);
-  const bool has_lower = std::any_of(name.begin(), name.end(), [](unsigned char c) { return std::islower(c) != 0; });
+  const auto capitals = std::ranges::count_if(name, is_upper);
+  const bool has_lower = std::ranges::any_of(name, is_lower);
   const size_t first_word = std::min(name.find('_'), name.size());
   if (!has_lower) return capitals > 3 && first_word > 1;
   if (is_upper(name[0]) && capitals > 1 && first_word > 4) return true;
   const std::span<const OpSpec> ops = all_ops();
-  return std::any_of(ops.begin(), ops.end(), [&](const OpSpec& spec) { return spec.ascend_c == name; });
+  return std::ranges::any_of(ops, [&](const OpSpec& spec) { return spec.ascend_c == name; });
 }
 
 }  // namespace
 
 std::string identifier(std::string_view name) {
   std::string out;
-  for (const unsigned char c : name) {
-    if (c < 0x80 && std::isalnum(c) != 0) {
-      out += static_cast<char>(c);
+  for (const char c : name) {
+    if (is_alphanumeric(c)) {
+      out += c;
     } else if (!out.empty() && out.back() != '_') {
       out += '_';
     }
   }
   if (out.ends_with('_')) out.pop_back();
-  return out.empty() || std::isdigit(static_cast<unsigned char>(out[0])) != 0 ? "v" + out : out;
+  return out.empty() || is_digit(out[0]) ? "v" + out : out;
 }
 
 std::string Names::take(std::string_view wanted) {

@@ -5,6 +5,7 @@
 
 #include "emit/calls.h"
 #include "emit/entry.h"
+#include "ir/queries.h"
 #include "ir/walk.h"
 #include "support/check.h"
 #include "support/diagnostic.h"
@@ -38,7 +39,7 @@ std::string string_literal(std::string_view text) {
 
 /// Text that stays within one `//` comment.
 std::string comment(std::string text) {
-  std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, ' ');
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
   text.erase(text.find_last_not_of(" \\") + 1);
   return "// " + text;
 }
@@ -53,16 +54,10 @@ struct Uses {
 };
 
 Uses uses_of(const ir::Block& code) {
-  Uses uses;
+  Uses uses{.needs_pipe = ir::has_instr(code, Op::CreateVecIndex)};
   ir::for_each_stmt(code, [&](const ir::Stmt& stmt) {
     ir::for_each_reference(stmt, [&](const ir::Reference& reference) { uses.buffers.insert(reference.buffer); });
-    ir::for_each_expr(stmt, [&](const Expr& root) {
-      ir::visit(root, [&](const Expr& expr) {
-        if (expr.kind() == ir::ExprKind::Var) uses.variables.insert(expr->var);
-      });
-    });
-    const auto* instr = stmt.as<ir::Instr>();
-    uses.needs_pipe = uses.needs_pipe || (instr != nullptr && instr->op == Op::CreateVecIndex);
+    uses.variables.merge(ir::variables_read(stmt));
   });
   return uses;
 }
@@ -152,7 +147,7 @@ class Emitter {
 
     std::set<Names::TensorKey> declared;
     std::vector<BufferId> buffers(uses.buffers.begin(), uses.buffers.end());
-    std::stable_partition(buffers.begin(), buffers.end(), [&](BufferId id) { return kernel_.mem(id) == Mem::GM; });
+    std::ranges::stable_partition(buffers, [&](BufferId id) { return kernel_.mem(id) == Mem::GM; });
     for (const BufferId id : buffers) {
       for (const BufferId needed : {kernel_.mem(id) == Mem::GM ? id : kernel_.root(id), id}) {
         if (declared.insert(names_.key(needed)).second) tensor(needed);
@@ -168,8 +163,7 @@ class Emitter {
     const auto is_namesake = [&](const ir::Buffer& other) {
       return other.role != buffer.role && other.name == buffer.name;
     };
-    if (buffer.role != ir::BufferRole::Scratch ||
-        std::none_of(kernel_.buffers.begin(), kernel_.buffers.end(), is_namesake)) {
+    if (buffer.role != ir::BufferRole::Scratch || std::ranges::none_of(kernel_.buffers, is_namesake)) {
       return buffer.name;
     }
     return buffer.mem == Mem::UB ? buffer.name + "_tmp" : cat(buffer.name, "_in_", *buffer.mem);
@@ -258,12 +252,9 @@ class Emitter {
     const Names::Scope scope(names_);
     const std::string begin = expressions_.value(loop.begin);
     const std::string name = names_.bind(loop.var);
-    const bool may_change = ir::contains(loop.end, [&](const Expr& expr) {
-      return expr.kind() == ir::ExprKind::Load || (expr.kind() == ir::ExprKind::Var && kernel_[expr->var].is_mutable);
-    });
     std::string start = cat(scalar_type(kernel_[loop.var].dtype), ' ', name, " = ", begin);
     std::string test;
-    if (may_change) {
+    if (!ir::is_stable(kernel_, loop.end)) {
       const std::string end = names_.take(name + "_end");
       start += cat(", ", end, " = ", expressions_.value(loop.end));
       test = cat(name, " < ", end);

@@ -170,7 +170,7 @@ Expr apply(ExprKind kind, std::vector<Expr> operands) {
   const DType result = is_comparison(kind) ? DType::Bool : dtype;
   if (kind == ExprKind::Select) {
     if (is_constant(operands[0])) return operands[operands[0].is(0) ? 2 : 1];
-  } else if (std::all_of(operands.begin(), operands.end(), is_constant) && operands.size() <= 2) {
+  } else if (std::ranges::all_of(operands, is_constant) && operands.size() <= 2) {
     return constant_of_bits(result, evaluate(kind, dtype, operands.front()->bits, operands.back()->bits));
   } else if (operands.size() == 2 && !is_float(dtype)) {
     if (std::optional<Expr> same = integer_identity(kind, operands[0], operands[1])) return *same;

@@ -21,8 +21,8 @@ void add_term(Polynomial& sum, const Monomial& monomial, int64_t coefficient) {
 }
 
 bool is_small(const Polynomial& polynomial) {
-  return std::all_of(polynomial.begin(), polynomial.end(),
-                     [](const auto& term) { return std::abs(term.second) < kMaxCoefficient / int64_t{kMaxTerms}; });
+  return std::ranges::all_of(
+      polynomial, [](const auto& term) { return std::abs(term.second) < kMaxCoefficient / int64_t{kMaxTerms}; });
 }
 
 class Gatherer {

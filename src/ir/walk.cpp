@@ -26,8 +26,7 @@ void visit(const Expr& expr, const std::function<void(const Expr&)>& action) {
 }
 
 bool contains(const Expr& expr, const std::function<bool(const Expr&)>& test) {
-  return test(expr) ||
-         std::any_of(expr->args.begin(), expr->args.end(), [&](const Expr& arg) { return contains(arg, test); });
+  return test(expr) || std::ranges::any_of(expr->args, [&](const Expr& arg) { return contains(arg, test); });
 }
 
 bool uses(const Expr& expr, VarId var) {

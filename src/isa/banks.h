@@ -2,9 +2,12 @@
 /// group. A group gives one block and takes one block a cycle, but one bank cannot do both.
 #pragma once
 
+#include "isa/machine.h"
+
 namespace jumar {
 
 inline constexpr int kBankGroups = 16;
+inline constexpr int kBankTurnBytes = kBankGroups * kBlockBytes;  ///< Addresses this far apart are in one group.
 inline constexpr int kBankShift = 16;  ///< The bits of an address from here up pick the bank within its group.
 
 }  // namespace jumar

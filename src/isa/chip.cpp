@@ -1,8 +1,7 @@
 #include "isa/chip.h"
 
-#include <cctype>
-
 #include "isa/timing.h"
+#include "support/characters.h"
 #include "support/diagnostic.h"
 #include "support/text.h"
 
@@ -35,12 +34,11 @@ std::span<const Chip> all_chips() { return kChips; }
 const Chip& default_chip() { return kChips[0]; }
 
 const Chip& find_chip(std::string_view name) {
-  std::string key;
-  for (const unsigned char c : name) key += static_cast<char>(std::toupper(c));
-  constexpr std::string_view kPrefix = "ASCEND";
+  std::string key = lowercase(name);
+  constexpr std::string_view kPrefix = "ascend";
   if (key.starts_with(kPrefix)) key.erase(0, kPrefix.size());
   for (const Chip& chip : kChips) {
-    if (chip.name == key || chip.family == key) return chip;
+    if (lowercase(chip.name) == key || lowercase(chip.family) == key) return chip;
   }
   fail(Code::BadArgument, {}, cat("there is no chip named `", name, '`'),
        cat("choose A2, A3 or one of ", join(kChips, ", ", [](const Chip& chip) { return chip.name; })));

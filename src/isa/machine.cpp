@@ -1,20 +1,14 @@
 #include "isa/machine.h"
 
-#include <algorithm>
-#include <cctype>
+#include "support/characters.h"
 
 namespace jumar {
 namespace {
 
-bool same_letters(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](unsigned char x, unsigned char y) { return std::toupper(x) == std::toupper(y); });
-}
-
 template <typename Enum>
 std::optional<Enum> parse_enum(std::string_view name, int count) {
   for (int i = 0; i < count; ++i) {
-    if (same_letters(name_of(static_cast<Enum>(i)), name)) return static_cast<Enum>(i);
+    if (lowercase(name_of(static_cast<Enum>(i))) == lowercase(name)) return static_cast<Enum>(i);
   }
   return std::nullopt;
 }
@@ -33,8 +27,8 @@ std::string_view name_of(Pipe pipe) { return kPipeNames[static_cast<int>(pipe)];
 std::optional<Mem> parse_mem(std::string_view name) { return parse_enum<Mem>(name, kMemCount); }
 
 std::optional<Pipe> parse_pipe(std::string_view name) {
-  constexpr std::string_view kPrefix = "PIPE_";
-  if (same_letters(name.substr(0, kPrefix.size()), kPrefix)) name.remove_prefix(kPrefix.size());
+  constexpr std::string_view kPrefix = "pipe_";
+  if (lowercase(name).starts_with(kPrefix)) name.remove_prefix(kPrefix.size());
   return parse_enum<Pipe>(name, kPipeCount + 1);
 }
 

@@ -3,6 +3,7 @@
 #include "isa/machine.h"
 #include "jumar/library/sizes.h"
 #include "jumar/op/tiling_data.h"
+#include "support/arithmetic.h"
 
 namespace jumar::library {
 namespace {
@@ -56,8 +57,8 @@ uint32_t least_temporary_bytes() { return kMostTemporaries * kRepeatBytes; }
 uint32_t ample_temporary_bytes(int64_t elements) {
   constexpr int64_t kLongestPiece = 2048;
   const auto piece = static_cast<uint32_t>(std::clamp<int64_t>(elements, 0, kLongestPiece));
-  const uint32_t repeats = (piece * kFloatBytes + kRepeatBytes - 1) / kRepeatBytes;
-  return std::max(least_temporary_bytes(), repeats * kRepeatBytes * kTypicalTemporaries);
+  const auto bytes = static_cast<uint32_t>(round_up(piece * kFloatBytes, kRepeatBytes));
+  return std::max(least_temporary_bytes(), bytes * kTypicalTemporaries);
 }
 
 void temporary_bytes(int64_t elements, uint32_t& ample, uint32_t& least) {

@@ -203,7 +203,7 @@ int32_t MultiCoreMatmulTiling::GetCoreNum(int32_t& cores, int32_t& alongM, int32
   const TCubeTiling& t = request_.tiling;
   if (t.usedCoreNum <= 0) return -1;
   const auto parts = [](int32_t given, int32_t whole, int32_t single) {
-    return ((given > 0 ? given : whole) + single - 1) / single;
+    return static_cast<int32_t>(jumar::ceil_div(given > 0 ? given : whole, single));
   };
   cores = t.usedCoreNum;
   alongM = parts(request_.shape.m, t.M, t.singleCoreM);

@@ -34,8 +34,8 @@ uint64_t bytes_of(const jumar::Chip& chip, fe::LocalMemType memory) {
     case fe::LocalMemType::UB: return chip.capacity(Mem::UB);
     case fe::LocalMemType::L2: return chip.l2_mib * kMiB;
     case fe::LocalMemType::HBM: return chip.hbm_gib * kKiB * kMiB;
-    case fe::LocalMemType::FB: return 2 * kKiB;
-    case fe::LocalMemType::BT: return kKiB;
+    case fe::LocalMemType::FB: return chip.capacity(Mem::FB);
+    case fe::LocalMemType::BT: return chip.capacity(Mem::BT);
     case fe::LocalMemType::RESERVED: break;
   }
   return 0;
@@ -72,7 +72,7 @@ bool PlatFormInfos::GetPlatformRes(const std::string& section, const std::string
       {"SoCInfo.l2_size", size(LocalMemType::L2)},
       {"AICoreSpec.cube_freq", cat(chip_->clock_mhz)},
       {"AICoreSpec.ub_size", size(LocalMemType::UB)},
-      {"AICoreSpec.ubblock_size", "32"},
+      {"AICoreSpec.ubblock_size", cat(jumar::kBlockBytes)},
       {"AICoreSpec.l1_size", size(LocalMemType::L1)},
       {"AICoreSpec.l0_a_size", size(LocalMemType::L0_A)},
       {"AICoreSpec.l0_b_size", size(LocalMemType::L0_B)},

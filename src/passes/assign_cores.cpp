@@ -1,7 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "passes/analysis/uses.h"
+#include "ir/queries.h"
+#include "passes/edits.h"
 #include "passes/passes.h"
 #include "support/text.h"
 
@@ -76,8 +77,8 @@ class Assigner {
   /// Whether this is one half of a copy that `route_copies` sent through a workspace.
   bool crosses_cores(const Stmt& stmt) const {
     const Tile* copy = as_tile(stmt, TileKind::Copy);
-    return copy != nullptr && std::any_of(copy->regions.begin(), copy->regions.end(),
-                                          [&](const Region& region) { return kernel_[region.buffer].is_hidden; });
+    return copy != nullptr &&
+           std::ranges::any_of(copy->regions, [&](const Region& region) { return kernel_[region.buffer].is_hidden; });
   }
 
   std::string describe(const Stmt& stmt, CoreKind core) const {
@@ -119,7 +120,7 @@ class Assigner {
     for (Stmt& stmt : block) {
       if (auto* inner = stmt.as<OnCore>()) {
         busy = busy | assign(inner->body, inner->core);
-        std::move(inner->body.begin(), inner->body.end(), std::back_inserter(out));
+        append(out, std::move(inner->body));
         continue;
       }
       if (stmt.as<Let>() != nullptr) {

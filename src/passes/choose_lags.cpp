@@ -3,8 +3,10 @@
 #include <set>
 #include <utility>
 
+#include "ir/queries.h"
 #include "passes/analysis/global_accesses.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/passes.h"
 
 namespace jumar::passes {
@@ -21,13 +23,6 @@ constexpr size_t kMostUses = 48;
 void for_each_stmt_in(const Stmt& stmt, const std::function<void(const Stmt&)>& action) {
   action(stmt);
   for (const Block* inner : blocks_of(stmt)) for_each_stmt(*inner, action);
-}
-
-template <typename Code>
-std::map<BufferId, int> count_references(const Kernel& kernel, const Code& code) {
-  std::map<BufferId, int> counts;
-  for_each_reference_in(code, [&](const Stmt&, const Reference& r) { ++counts[kernel.root(r.buffer)]; });
-  return counts;
 }
 
 /// An access to GM, and the statements and blocks around it within a loop's body.
@@ -249,12 +244,9 @@ class StageGraph {
       for_each_stmt_in(loop_.body[i], [&](const Stmt& stmt) {
         if (stmt.as<Print>() != nullptr) printers[i] = true;
         if (const auto* assign = stmt.as<Assign>()) variables[assign->var][i] = true;
-        for_each_expr(stmt, [&](const Expr& root) {
-          visit(root, [&](const Expr& e) {
-            if (e.kind() == ExprKind::Var && (kernel_[e->var].is_mutable || variables.contains(e->var)))
-              variables[e->var].emplace(i, false);
-          });
-        });
+        for (const VarId var : variables_read(stmt)) {
+          if (kernel_[var].is_mutable || variables.contains(var)) variables[var].emplace(i, false);
+        }
         for_each_reference(stmt, [&](const Reference& r) {
           const BufferId root = kernel_.root(r.buffer);
           if (kernel_.mem(root) == Mem::GM) return;
@@ -366,12 +358,11 @@ class Pipeliner {
  private:
   bool may_pipeline(const For& loop) const {
     // The script's own flags, and the modes of a core, count on the order of the text.
-    bool has_state = false;
-    for_each_stmt(loop.body, [&](const Stmt& stmt) {
+    const auto sets_state = [](const Stmt& stmt) {
       const auto* instr = stmt.as<Instr>();
-      has_state |= instr != nullptr && instr->operands.empty() && instr->op != Op::PipeBarrier;
-    });
-    return !has_state && may_be_staged(kernel_, loop);
+      return instr != nullptr && instr->operands.empty() && instr->op != Op::PipeBarrier;
+    };
+    return find_stmt(loop.body, sets_state) == nullptr && may_be_staged(kernel_, loop);
   }
 
   std::set<BufferId> fresh_workspaces(const For& loop) const {
@@ -441,10 +432,7 @@ class Pipeliner {
 }  // namespace
 
 void choose_lags(Kernel& kernel, Context& context) {
-  bool meets_other_blocks = has_cross_waits(kernel);
-  for_each_stmt(kernel.body, [&](const Stmt& stmt) {
-    meets_other_blocks |= stmt.as<Instr>() != nullptr && stmt.as<Instr>()->op == Op::SyncAll;
-  });
+  const bool meets_other_blocks = has_instr(kernel.body, Op::CrossCoreWaitFlag) || has_instr(kernel.body, Op::SyncAll);
   const bool is_ours = kernel.switches.contains(Switch::AutoSync) && !meets_other_blocks;
   if (is_ours && context.options.max_versions > 1 && !shared_buffers(kernel).empty())
     Pipeliner(kernel, context.options).pipeline_loops(kernel.body);

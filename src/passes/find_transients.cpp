@@ -13,11 +13,11 @@ namespace {
 /// Whether the innermost block that holds all uses starts by giving the buffer a value that owes nothing to the past.
 bool is_transient(const Coverage& coverage, const Block& block) {
   const auto touching = [&](const Stmt& stmt) { return coverage.touches(stmt); };
-  const auto first = std::find_if(block.begin(), block.end(), touching);
+  const auto first = std::ranges::find_if(block, touching);
   if (first == block.end()) return false;
   if (std::none_of(first + 1, block.end(), touching)) {
     std::vector<const Block*> inner = blocks_of(*first);
-    std::erase_if(inner, [&](const Block* body) { return std::none_of(body->begin(), body->end(), touching); });
+    std::erase_if(inner, [&](const Block* body) { return std::ranges::none_of(*body, touching); });
     if (inner.size() == 1) return is_transient(coverage, *inner.front());
   }
   return coverage.overwrites(*first);

@@ -1,5 +1,6 @@
 #include "ir/walk.h"
 #include "passes/analysis/layout.h"
+#include "passes/edits.h"
 #include "passes/passes.h"
 
 namespace jumar::passes {

@@ -65,7 +65,7 @@ class Halver {
 
   /// The Map axis that walks the first axis of a halved target.
   const Map::Axis* row_axis(const Map& map) const {
-    const auto axis = std::find_if(map.axes.begin(), map.axes.end(), [&](const Map::Axis& a) {
+    const auto axis = std::ranges::find_if(map.axes, [&](const Map::Axis& a) {
       return is_halved(map.target.buffer) && walks_rows(map.target.buffer, map.target.indices, a.var, a.extent);
     });
     return axis == map.axes.end() ? nullptr : &*axis;
@@ -73,7 +73,7 @@ class Halver {
 
   /// Whether all the UB regions of a tile operation can be cut along their first axes alike.
   bool is_row_wise(const Tile& tile) const {
-    const bool all_rows = std::all_of(tile.regions.begin(), tile.regions.end(), [&](const Region& region) {
+    const bool all_rows = std::ranges::all_of(tile.regions, [&](const Region& region) {
       return kernel_.mem(region.buffer) == Mem::GM || (is_halved(region.buffer) && spans_rows(region));
     });
     if (tile.kind == TileKind::Sort || !all_rows) return false;
@@ -103,14 +103,8 @@ class Halver {
     keep_whole(reference.buffer);
     if (reference.access == Access::Read || kernel_.mem(reference.buffer) != Mem::UB) return;
     // A whole buffer that outlives the loop needs every trip on both cores.
-    const auto count = [&](const auto& code) {
-      int references = 0;
-      for_each_reference_in(code, [&](const Stmt&, const Reference& r) {
-        references += kernel_.root(r.buffer) == kernel_.root(reference.buffer) ? 1 : 0;
-      });
-      return references;
-    };
-    if (count(stmt) == count(kernel_.body)) return;
+    const BufferId root = kernel_.root(reference.buffer);
+    if (count_references(kernel_, stmt)[root] == count_references(kernel_, kernel_.body)[root]) return;
     for_each_reference_in(stmt, [&](const Stmt&, const Reference& r) { keep_whole(r.buffer); });
   }
 
@@ -139,8 +133,7 @@ class Halver {
   void share_tile(Tile& tile) const {
     for (Region& region : tile.regions) {
       const auto axis =
-          std::find_if(region.extents.begin(), region.extents.end(), [](const Expr& e) { return e.defined(); }) -
-          region.extents.begin();
+          std::ranges::find_if(region.extents, [](const Expr& e) { return e.defined(); }) - region.extents.begin();
       region.extents[axis] = region.extents[axis] / 2;
       if (!is_halved(region.buffer)) region.origin[axis] = region.origin[axis] + first_row(region.extents[axis]);
     }

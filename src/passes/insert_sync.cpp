@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/ordering/placement.h"
 #include "passes/ordering/touches.h"
 #include "passes/passes.h"
@@ -13,8 +14,6 @@ using namespace ir;
 using namespace ordering;
 
 namespace {
-
-void append(Block& to, Block more) { std::move(more.begin(), more.end(), std::back_inserter(to)); }
 
 Relay relay_of(const Instr& instr) {
   Relay relay{};

@@ -3,6 +3,7 @@
 
 #include "passes/analysis/global_accesses.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/passes.h"
 
 namespace jumar::passes {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
 #include "passes/lowering/transfer.h"
@@ -61,7 +62,7 @@ class CopyLowering {
   /// Whether a load leaves more of its destination than the ends of blocks, which it pads by itself.
   Expr is_short_of_whole_blocks() const {
     Exprs written = transfer_.local.shape();
-    written.back() = (written.back() + (block() - 1)) / block() * block();
+    written.back() = count_of_pieces(written.back(), block()) * block();
     return is_shorter(w_.bounds, written, copy_.regions[0].shape());
   }
 
@@ -146,7 +147,7 @@ class CopyLowering {
     }
     if (w_.limit(rows.extent) > 1) {
       const Expr global_gap = (rows.global_stride - length) * size_of(dtype);
-      const Expr local_gap = rows.local_stride / block() - (length + (block() - 1)) / block();
+      const Expr local_gap = rows.local_stride / block() - count_of_pieces(length, block());
       fields.emplace_back(dma::kSrcGap, transfer_.inbound ? global_gap : local_gap);
       fields.emplace_back(dma::kDstGap, transfer_.inbound ? local_gap : global_gap);
     }
@@ -228,11 +229,10 @@ void lower_copies(Kernel& kernel, Context& context) {
   lower_each(kernel, context.options, [&](Stmt& stmt, Writer& w) {
     const Tile* copy = as_tile(stmt, TileKind::Copy);
     const auto is_ub = [&](const Region& region) { return w.kernel.mem(region.buffer) == Mem::UB; };
-    if (copy == nullptr || std::none_of(copy->regions.begin(), copy->regions.end(), is_ub)) return false;
+    if (copy == nullptr || std::ranges::none_of(copy->regions, is_ub)) return false;
     const Region& dst = copy->regions[0];
-    const bool from_corner = std::ranges::all_of(dst.origin, [](const Expr& index) { return index.is(0); });
     const BufferId root = kernel.root(dst.buffer);
-    CopyLowering(w, *copy, kernel[root].pool && writers[root] == 1 && from_corner).lower();
+    CopyLowering(w, *copy, kernel[root].pool && writers[root] == 1 && are_all_zero(dst.origin)).lower();
     return true;
   });
 }

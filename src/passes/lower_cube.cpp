@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
 #include "passes/lowering/fractals.h"
@@ -146,37 +147,25 @@ void lower_copy(Writer& w, const Tile& copy) {
                is_left == copy.flags.contains(TileFlag::Transpose));
 }
 
-/// The part of a buffer that a Map fills, if each axis variable is the whole index of one axis.
-std::optional<Region> filled_region(const Kernel& kernel, const Map& map) {
-  Region region{map.target.buffer, map.target.indices, Exprs(map.target.indices.size())};
-  for (const auto& [var, extent] : map.axes) {
-    const auto index = std::find(region.origin.begin(), region.origin.end(), kernel.read(var));
-    if (index == region.origin.end()) return std::nullopt;
-    *index = 0;
-    region.extents[index - region.origin.begin()] = extent;
-  }
-  return region;
-}
-
 void lower_fill(Writer& w, const Map& map) {
   const BufferId buffer = map.target.buffer;
   const Mem mem = w.kernel.mem(buffer);
-  const std::optional<Region> region = is_fill(map) ? filled_region(w.kernel, map) : std::nullopt;
-  const bool is_zero = map.value.kind() == ExprKind::Const && map.value->bits == 0;
+  const Region region = written_by(map);
+  const bool fills_a_box = is_fill(map) && region.shape().size() == map.axes.size();
   const Exprs shape = w.kernel[buffer].shape;
   const size_t outer = shape.size() - std::min<size_t>(shape.size(), 2);
-  bool possible = region && (mem == Mem::L1 || (mem == Mem::L0C && is_zero));
+  bool possible = fills_a_box && (mem == Mem::L1 || (mem == Mem::L0C && is_all_zero_bits(map.value)));
   for (size_t axis = outer; possible && axis < shape.size(); ++axis)
-    possible = shape[axis].is(1) || region->extents[axis] == shape[axis];
+    possible = shape[axis].is(1) || region.extents[axis] == shape[axis];
   if (!possible) {
     w.fail(Code::IllegalPath, cat("only the vector unit works on elements, and ", w.quoted(buffer), " is in ", mem),
            "compute in a UB buffer and copy; the cube core can only fill whole matrices, in L0C only with zeros");
   }
   Exprs counts;
   for (size_t axis = 0; axis < outer; ++axis)
-    counts.push_back(region->extents[axis].defined() ? region->extents[axis] : 1);
+    counts.push_back(region.extents[axis].defined() ? region.extents[axis] : 1);
   w.loops(counts, [&](const Exprs& at) {
-    Region one = *region;
+    Region one = region;
     for (size_t axis = 0; axis < outer; ++axis) one.origin[axis] = one.origin[axis] + at[axis];
     mem == Mem::L1 ? fill_l1(w, Matrix(w.kernel, one), map.value) : clear_accumulator(w, Matrix(w.kernel, one));
   });

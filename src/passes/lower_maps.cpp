@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
 #include "passes/lowering/evaluator.h"
@@ -130,7 +131,7 @@ class MapLowering {
       if (!uses_any(e, pair) || (e.dtype() == DType::I32 && chains(e))) return true;
       if (e.kind() == ExprKind::Var || (e.kind() == ExprKind::Load && w_.kernel.mem(e->buffer) != Mem::UB))
         return false;
-      return std::all_of(e->args.begin(), e->args.end(), merges);
+      return std::ranges::all_of(e->args, merges);
     };
     return extent && merges(offset_of(map.target)) && merges(map.value);
   }

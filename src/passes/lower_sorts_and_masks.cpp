@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "isa/sorting.h"
 #include "passes/analysis/layout.h"
 #include "passes/lowering/lanewise.h"
 #include "passes/passes.h"
@@ -34,7 +35,7 @@ void lower_compare(Writer& w, const Tile& tile) {
   // The instruction takes whole repeats only, so anything else is compared in scratch.
   const bool whole = w.bounds.is_multiple(count, repeat_elements(dtype));
   const Expr padded = whole ? count : Expr(round_up(w.limit(count), repeat_elements(dtype)));
-  const Region mask = as_vector(w, tile.regions[0], DType::U8, (count + 7) / 8);
+  const Region mask = as_vector(w, tile.regions[0], DType::U8, count_of_pieces(count, 8));
   const Region bits = whole ? mask : w.scratch_tile("mask", DType::U8, {padded / 8});
 
   std::vector<Element> operands = {bits.start()};
@@ -66,8 +67,6 @@ void lower_select(Writer& w, const Tile& tile) {
   w.instr(Op::SelectScalar, operands, {{vec::kMask, count}, {vec::kScalar, cast(dtype, tile.args[0])}});
 }
 
-constexpr int64_t kSortRun = 32;
-constexpr int64_t kMergeWays = 4;
 constexpr int64_t kRecordWords = kSortRecordBytes / size_of(DType::F32);
 
 /// Merges each four neighbouring runs of `from`, of `run` records but for the last, into one run of `to`.

@@ -5,8 +5,11 @@
 #include <tuple>
 #include <utility>
 
+#include "ir/queries.h"
 #include "passes/analysis/global_accesses.h"
+#include "passes/analysis/liveness.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/lowering/lanewise.h"
 #include "passes/passes.h"
 
@@ -56,7 +59,6 @@ struct Ring {
 };
 using Pool = std::vector<Ring>;
 
-constexpr Pipes kComputing = {Pipe::S, Pipe::V};
 /// Up to this size, a transfer takes less time than its latency.
 constexpr int64_t kSmallBytes = 8192;
 
@@ -71,14 +73,13 @@ class LifeScanner {
   void scan(const Block& block) {
     for (const Stmt& stmt : block) {
       const int start = ++here_.at;
-      const auto* instr = stmt.as<Instr>();
-      selects |= instr != nullptr && (instr->op == Op::Select || instr->op == Op::SelectScalar);
+      selects |= takes_library_scratch(stmt);
       for_each_reference(stmt, [&](const Reference& r) {
         const BufferId root = kernel_.root(r.buffer);
         if (kernel_.mem(root) == Mem::GM) return;
         Life& life = lives.try_emplace(root, root, here_).first->second;
         life.last = here_;
-        life.pipes.insert(instr == nullptr || r.by_load ? Pipe::S : kernel_.pipe(*instr).value_or(Pipe::S));
+        life.pipes.insert(pipe_of(kernel_, stmt, r));
       });
       for (const Block* inner : blocks_of(stmt)) {
         Frame& frame = frames_.emplace_back(&stmt, Span{start});
@@ -95,7 +96,7 @@ class LifeScanner {
   Position here_;
 };
 
-bool is_loop(const Frame* frame) { return frame->stmt->as<For>() != nullptr || frame->stmt->as<While>() != nullptr; }
+bool is_loop_body(const Frame* frame) { return is_loop(*frame->stmt); }
 
 /// Of the stage that these blocks, which start directly inside a loop, lie in.
 int lag_of(std::span<const Frame* const> frames) {
@@ -115,7 +116,7 @@ class MultiBufferer {
       : kernel_(kernel), options_(options), bounds_(kernel), scanner_(kernel) {}
 
   void run() {
-    for (const Mem mem : {Mem::UB, Mem::L1, Mem::L0A, Mem::L0B, Mem::L0C}) {
+    for (const Mem mem : kPlannedMems) {
       std::vector<Pool> pools = pools_in(mem);
       add_versions(pools, mem);
       for (const Pool& pool : pools) {
@@ -219,7 +220,7 @@ class MultiBufferer {
     std::ranges::stable_sort(rings, {}, [&](const Ring* ring) {
       int64_t depth = 0;
       for (const Life* life : ring->lives)
-        depth = std::max<int64_t>(depth, std::ranges::count_if(life->home(), is_loop));
+        depth = std::max<int64_t>(depth, std::ranges::count_if(life->home(), is_loop_body));
       return std::tuple(-depth, !ring->lives[0]->pipes.contains(Pipe::MTE2), stride_bytes(*ring));
     });
     const int64_t room = options_.chip->capacity(mem) - (mem == Mem::UB && scanner_.selects ? kLibraryScratchBytes : 0);
@@ -268,12 +269,12 @@ class MultiBufferer {
     if (!may_share) return {0, INT32_MAX - 1};
     size_t depth = holds_value_round_loop(ring) || crosses_stages(*ring.lives[0]) ? 0 : whole.home().size();
     if (std::ranges::any_of(ring.lives, [](const Life* life) { return !(life->pipes - kComputing).empty(); })) {
-      while (depth > 0 && !is_loop(whole.first.frames[depth - 1])) --depth;
+      while (depth > 0 && !is_loop_body(whole.first.frames[depth - 1])) --depth;
       if (depth > 0) --depth;
     }
     const auto widened = [&](const Position& position) {
       const auto loop =
-          std::find_if(position.frames.begin() + static_cast<ptrdiff_t>(depth), position.frames.end(), is_loop);
+          std::find_if(position.frames.begin() + static_cast<ptrdiff_t>(depth), position.frames.end(), is_loop_body);
       return loop != position.frames.end() ? (*loop)->span : Span{position.at, position.at};
     };
     return {widened(whole.first).first, widened(whole.last).last};

@@ -57,8 +57,7 @@ struct Family {
   /// The sets before its loops; as many waits follow them.
   size_t primes() const {
     if (!is_carried()) return 0;
-    return std::find_if(all.begin(), all.end(), [&](const Occurrence& it) { return it.depth > all[0].depth; }) -
-           all.begin();
+    return std::ranges::find_if(all, [&](const Occurrence& it) { return it.depth > all[0].depth; }) - all.begin();
   }
   /// Whether sets and waits take turns, so that one id could serve all versions.
   bool alternates() const { return !is_staggered() && (!is_carried() || all[primes()].is_wait()); }

@@ -1,5 +1,6 @@
 #include <set>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
 #include "passes/passes.h"

@@ -102,7 +102,4 @@ void insert_sync(ir::Kernel& kernel, Context& context);
 /// Gives the compiler's flags ids that the script does not use on the same pair of pipes.
 void number_flags(ir::Kernel& kernel, Context& context);
 
-/// Removes bindings that nothing reads, and control flow with nothing in it.
-void remove_dead_code(ir::Block& block);
-
 }  // namespace jumar::passes

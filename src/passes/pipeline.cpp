@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "ir/queries.h"
 #include "ir/verify.h"
-#include "passes/analysis/uses.h"
 #include "support/check.h"
 
 namespace jumar::passes {
@@ -35,17 +35,15 @@ std::span<const Pass> passes_left(const ir::Kernel& kernel) {
 }
 
 bool multiplies(const ir::Kernel& kernel) {
-  bool found = false;
-  for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) { found |= as_tile(stmt, ir::TileKind::Gemm) != nullptr; });
-  return found;
+  return find_stmt(kernel.body, [](const ir::Stmt& stmt) { return as_tile(stmt, ir::TileKind::Gemm) != nullptr; }) !=
+         nullptr;
 }
 
 /// Where the script leaves cores to the compiler, the vendor's shares a mixed kernel's tiles between both vector cores.
 /// Scripts count on that for room, so it is done here too when one core's UB is too small.
 bool may_halve(const ir::Kernel& kernel) {
-  bool has_scopes = false;
-  for_each_stmt(kernel.body, [&](const ir::Stmt& stmt) { has_scopes |= stmt.as<ir::OnCore>() != nullptr; });
-  return multiplies(kernel) && !has_scopes && !kernel.facts.contains(Halved) &&
+  const auto is_scope = [](const ir::Stmt& stmt) { return stmt.as<ir::OnCore>() != nullptr; };
+  return multiplies(kernel) && find_stmt(kernel.body, is_scope) == nullptr && !kernel.facts.contains(Halved) &&
          kernel.switches.contains(ir::Switch::TrimCores) && kernel.switches.contains(ir::Switch::AutoCrossSync);
 }
 

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/lowering/writer.h"
 #include "passes/passes.h"
 
@@ -47,7 +49,7 @@ std::map<BufferId, Usage> usage_of(const Kernel& kernel) {
     const Tile* copy = as_tile(stmt, TileKind::Copy);
     const auto* map = stmt.as<Map>();
     const auto root = [&](const Tile& tile, int region) { return kernel.root(tile.regions[region].buffer); };
-    const bool zeroes = map != nullptr && map->value.kind() == ExprKind::Const && map->value->bits == 0;
+    const bool zeroes = map != nullptr && is_all_zero_bits(map->value);
     for_each_reference(stmt, [&](const Reference& reference) {
       const bool reshaped = kernel[reference.buffer].view_of.has_value();
       usage[kernel.root(reference.buffer)].by_vector |=
@@ -88,19 +90,16 @@ class Placer {
     if (kernel_.dialect != Dialect::AscendC || !use.as_operand || use.by_vector || use.copied_from.empty())
       return false;
     if (element_count(kernel_[buffer]) * size_of(kernel_[buffer].dtype) > chip_.capacity(*use.as_operand)) return false;
-    return std::all_of(use.copied_from.begin(), use.copied_from.end(), [&](BufferId source) {
+    return std::ranges::all_of(use.copied_from, [&](BufferId source) {
       const Usage& other = usage_.at(source);
       if (kernel_[source].mem) return kernel_[source].mem == Mem::L1;
-      const bool from_gm = std::all_of(other.copied_from.begin(), other.copied_from.end(),
-                                       [&](BufferId origin) { return kernel_[origin].mem == Mem::GM; });
+      const bool from_gm =
+          std::ranges::all_of(other.copied_from, [&](BufferId origin) { return kernel_[origin].mem == Mem::GM; });
       return from_gm && !other.by_vector && !other.as_result && kernel_[source].dtype == kernel_[buffer].dtype;
     });
   }
 
   Mem home_of(BufferId buffer, const Usage& use) const {
-    const auto any = [&](const std::vector<BufferId>& buffers, auto test) {
-      return std::any_of(buffers.begin(), buffers.end(), test);
-    };
     const auto is_l0 = [&](BufferId other) { return kernel_[other].mem == Mem::L0A || kernel_[other].mem == Mem::L0B; };
     const auto needs_conversion = [&](BufferId other) {
       return kernel_[other].mem == Mem::GM && kernel_[other].dtype != kernel_[buffer].dtype;
@@ -110,11 +109,13 @@ class Placer {
     };
     if (use.by_vector) return Mem::UB;
     if (use.as_result) {
-      const bool fits_fixpipe = use.copied_from.empty() && !use.as_operand && !any(use.copied_to, beyond_fixpipe);
+      const bool fits_fixpipe =
+          use.copied_from.empty() && !use.as_operand && std::ranges::none_of(use.copied_to, beyond_fixpipe);
       return fits_fixpipe ? Mem::L0C : Mem::UB;
     }
-    if (any(use.copied_to, is_l0)) return Mem::L1;
-    return use.as_operand && use.copied_to.empty() && !any(use.copied_from, needs_conversion) ? Mem::L1 : Mem::UB;
+    if (std::ranges::any_of(use.copied_to, is_l0)) return Mem::L1;
+    const bool is_only_operand = use.as_operand && use.copied_to.empty();
+    return is_only_operand && std::ranges::none_of(use.copied_from, needs_conversion) ? Mem::L1 : Mem::UB;
   }
 
   Kernel& kernel_;
@@ -145,7 +146,7 @@ class ResultRerouter {
       while (const Tile* gemm = find_run(stmt)) through_l0c(stmt, const_cast<Tile&>(*gemm), out, after);
       for (Block* inner : blocks_of(stmt)) reroute(*inner);
       out.push_back(std::move(stmt));
-      std::move(after.begin(), after.end(), std::back_inserter(out));
+      append(out, std::move(after));
     }
     block = std::move(out);
   }
@@ -165,15 +166,12 @@ class ResultRerouter {
   bool is_accumulation(const Stmt& stmt, const Tile& gemm) const {
     const Region& result = gemm.regions[0];
     const auto is_constant = [](const Expr& e) { return !e.defined() || e.as_int(); };
-    if (stmt.as<For>() == nullptr || !std::all_of(result.origin.begin(), result.origin.end(), is_constant) ||
-        !std::all_of(result.extents.begin(), result.extents.end(), is_constant)) {
+    if (stmt.as<For>() == nullptr || !std::ranges::all_of(result.origin, is_constant) ||
+        !std::ranges::all_of(result.extents, is_constant)) {
       return false;
     }
-    int references = 0;
-    for_each_reference_in(stmt, [&](const Stmt&, const Reference& r) {
-      references += kernel_.root(r.buffer) == kernel_.root(result.buffer) ? 1 : 0;
-    });
-    return references == 1 && (gemm.args[0].is(0) || starts_afresh(stmt, gemm));
+    const bool is_only_use = count_references(kernel_, stmt)[kernel_.root(result.buffer)] == 1;
+    return is_only_use && (gemm.args[0].is(0) || starts_afresh(stmt, gemm));
   }
 
   /// Whether `gemm` certainly runs within `stmt`, and overwrites its result the first time.
@@ -181,7 +179,7 @@ class ResultRerouter {
     if (stmt.as<Tile>() == &gemm) return gemm.args[0].is(1);
     const For* loop = stmt.as<For>();
     return loop != nullptr && bounds_.proves(less(loop->begin, loop->end)) &&
-           std::any_of(loop->body.begin(), loop->body.end(), [&](const Stmt& s) { return s.as<Tile>() == &gemm; }) &&
+           std::ranges::any_of(loop->body, [&](const Stmt& s) { return s.as<Tile>() == &gemm; }) &&
            bounds_.proves(ir::substitute(gemm.args[0], loop->var, loop->begin));
   }
 

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/queries.h"
 #include "ir/walk.h"
+#include "passes/analysis/uses.h"
 #include "passes/passes.h"
 #include "passes/planning/layout.h"
 #include "support/text.h"
@@ -35,16 +37,16 @@ class Planner {
 
   void plan(const Costs& costs) {
     const Sharing most = kernel_.switches.contains(Switch::ReuseMemory) ? Sharing::All : Sharing::ScratchWithAny;
-    const std::optional<SourceLoc> select = mem_ == Mem::UB ? find_select() : std::nullopt;
-    const int64_t room = capacity_ - (select ? kLibraryScratchBytes : 0);
+    const Stmt* select = mem_ == Mem::UB ? find_stmt(kernel_.body, takes_library_scratch) : nullptr;
+    const int64_t room = capacity_ - (select != nullptr ? kLibraryScratchBytes : 0);
     if (!layout_.pack(most, room)) {
-      if (!select || !layout_.pack(most, capacity_)) report_overflow(most);
+      if (select == nullptr || !layout_.pack(most, capacity_)) report_overflow(most);
       context_.warnings.push_back(
           {.code = Code::Capacity,
            .severity = Severity::Warning,
            .message = cat("the vendor's Select overwrites the top ", with_commas(kLibraryScratchBytes),
                           " bytes of UB, and this kernel's buffers reach into them"),
-           .labels = {{*select, "selects"}},
+           .labels = {{select->loc, "selects"}},
            .help = cat("keep UB buffers within ", with_commas(room), " bytes")});
     }
     layout_.improve(costs, kernel_.buffers.size(), most, room);
@@ -55,15 +57,6 @@ class Planner {
   }
 
  private:
-  std::optional<SourceLoc> find_select() const {
-    std::optional<SourceLoc> found;
-    for_each_stmt(std::as_const(kernel_.body), [&](const Stmt& stmt) {
-      const auto* instr = stmt.as<Instr>();
-      if (!found && instr != nullptr && (instr->op == Op::Select || instr->op == Op::SelectScalar)) found = stmt.loc;
-    });
-    return found;
-  }
-
   /// The buffers that hold bytes at the fullest moment, largest first.
   std::vector<Item> live_at_peak(Sharing sharing) const {
     std::vector<Item> peak;
@@ -123,8 +116,7 @@ class Planner {
 void plan_memory(Kernel& kernel, Context& context) {
   const std::vector<Lifetime> lives = lifetimes(kernel);
   const Costs costs(kernel, *context.options.chip);
-  for (const Mem mem : {Mem::UB, Mem::L1, Mem::L0A, Mem::L0B, Mem::L0C})
-    Planner(kernel, context, mem, lives).plan(costs);
+  for (const Mem mem : kPlannedMems) Planner(kernel, context, mem, lives).plan(costs);
 }
 
 }  // namespace jumar::passes

@@ -6,6 +6,7 @@
 #include "passes/analysis/global_accesses.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/passes.h"
 
 namespace jumar::passes {
@@ -83,13 +84,10 @@ bool leaves_only_junk(const Kernel& kernel, const Bounds& bounds, BufferId root,
 }
 
 void rename(Kernel& kernel, Stmt& stmt, BufferId from, BufferId to) {
-  redirect(stmt, [&](Region& region) {
+  redirect_all(stmt, [&](Region& region) {
     if (kernel.root(region.buffer) != from) return;
     region.buffer = kernel.view(to, kernel[region.buffer].dtype, kernel[region.buffer].shape);
   });
-  for (Block* body : blocks_of(stmt)) {
-    for (Stmt& inner : *body) rename(kernel, inner, from, to);
-  }
 }
 
 /// Whether a reference picks one slice of the first axis by a constant, and stays within it.

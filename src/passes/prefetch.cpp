@@ -6,10 +6,12 @@
 #include <set>
 #include <utility>
 
+#include "ir/queries.h"
 #include "isa/timing.h"
 #include "passes/analysis/footprint.h"
 #include "passes/analysis/global_accesses.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/passes.h"
 
 namespace jumar::passes {
@@ -18,19 +20,18 @@ using namespace ir;
 
 namespace {
 
-bool is_instr(const Stmt& stmt, Op op) { return stmt.as<Instr>() != nullptr && stmt.as<Instr>()->op == op; }
-
 /// Decides for one loop. It is all its loads or none: one that stayed behind would queue after the next trip's.
 class LoopPrefetcher {
  public:
   LoopPrefetcher(Kernel& kernel, const Bounds& bounds, const std::set<BufferId>& ever_written, For& loop)
       : kernel_(kernel), bounds_(bounds), symbolic_(kernel, bounds), loop_(loop) {
-    bool meets_other_cores = false;
     for_each_stmt(std::as_const(loop.body), [&](const Stmt& stmt) {
-      meets_other_cores |= is_instr(stmt, Op::CrossCoreWaitFlag) || is_instr(stmt, Op::SyncAll) || stmt.as<While>();
       if (is_load(stmt)) loaded_.insert(kernel.root(stmt.as<Instr>()->operands[0].buffer));
     });
-    unsettled_ = meets_other_cores ? ever_written : written_in(kernel, loop.body);
+    const auto may_wait_for_others = [](const Stmt& stmt) {
+      return as_instr(stmt, Op::CrossCoreWaitFlag) || as_instr(stmt, Op::SyncAll) || stmt.as<While>();
+    };
+    unsettled_ = find_stmt(loop.body, may_wait_for_others) != nullptr ? ever_written : written_in(kernel, loop.body);
   }
 
   /// Whether it has loads, and other work too. The loops around such a loop have nothing to gain.
@@ -72,7 +73,8 @@ class LoopPrefetcher {
   double issued_by(const Block& block, double full) const {
     double count = 0;
     for (const Stmt& stmt : block) {
-      if (stmt.as<Instr>() != nullptr && !is_load(stmt)) count += is_instr(stmt, Op::CrossCoreWaitFlag) ? full : 1;
+      if (stmt.as<Instr>() != nullptr && !is_load(stmt))
+        count += as_instr(stmt, Op::CrossCoreWaitFlag) != nullptr ? full : 1;
       for_each_reference(stmt, [&](const Reference& r) {
         if ((r.by_load || stmt.as<Store>() != nullptr) && kernel_.mem(r.buffer) != Mem::GM) count += full;
       });
@@ -155,15 +157,14 @@ class LoopPrefetcher {
                                                 is_early});
       });
       if (const auto* let = stmt.as<Let>()) symbolic_.bind(*let);
-      const bool is_loop = stmt.as<For>() != nullptr || stmt.as<While>() != nullptr;
-      if (is_loop) symbolic_.enter_loop(stmt.as<For>());
+      if (is_loop(stmt)) symbolic_.enter_loop(stmt.as<For>());
       for (const Block* inner : blocks_of(stmt)) {
         for (auto& [buffer, found] : accesses_in(*inner, is_early)) {
           for (Use& use : found)
-            uses[buffer].push_back({is_loop ? over_all_trips(symbolic_, use.bytes) : use.bytes, use.is_early});
+            uses[buffer].push_back({is_loop(stmt) ? over_all_trips(symbolic_, use.bytes) : use.bytes, use.is_early});
         }
       }
-      if (is_loop) symbolic_.leave_loop();
+      if (is_loop(stmt)) symbolic_.leave_loop();
     }
     return uses;
   }

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/lowering/writer.h"
 #include "passes/passes.h"
 #include "support/text.h"
@@ -38,10 +40,7 @@ class Router {
     });
   }
 
-  void route_all() {
-    Block unread = route(kernel_.body);
-    std::move(unread.begin(), unread.end(), std::back_inserter(kernel_.body));
-  }
+  void route_all() { append(kernel_.body, route(kernel_.body)); }
 
  private:
   /// Returns reloads of whole buffers that found no reader in this block.
@@ -57,14 +56,12 @@ class Router {
         return due;
       });
       Block reloads;
-      for (Block* inner : blocks_of(stmt)) {
-        for (Stmt& reload : route(*inner)) reloads.push_back(std::move(reload));
-      }
+      for (Block* inner : blocks_of(stmt)) append(reloads, route(*inner));
       Writer w(kernel_, bounds_, options_, out, stmt.loc);
       if (copy == nullptr || !reroute(w, *copy, reloads)) out.push_back(std::move(stmt));
       for (Stmt& reload : reloads) {
         const auto same_target = [&](const Stmt& other) { return target_of(other) == target_of(reload); };
-        if (std::none_of(waiting.begin(), waiting.end(), same_target)) waiting.push_back(std::move(reload));
+        if (std::ranges::none_of(waiting, same_target)) waiting.push_back(std::move(reload));
       }
     }
     block = std::move(out);
@@ -75,8 +72,7 @@ class Router {
   /// Places a reload that no later statement of the block asked for, unless it can wait for an outer block.
   bool settle(Block& block, const Stmt& reload) const {
     const BufferId target = target_of(reload);
-    const auto reader =
-        std::find_if(block.begin(), block.end(), [&](const Stmt& s) { return reads(kernel_, s, target); });
+    const auto reader = std::ranges::find_if(block, [&](const Stmt& s) { return reads(kernel_, s, target); });
     if (is_gathered(target) && reader == block.end()) return false;
     // Ascend C scripts may list all cube statements first: there the reader pairs with the write of the same trip.
     const bool listed_early = is_gathered(target) && kernel_.dialect == Dialect::AscendC;
@@ -91,19 +87,8 @@ class Router {
     return kernel_.mem(root) == Mem::L1 && std::count(has_other_writers_.begin(), has_other_writers_.end(), root) == 0;
   }
 
-  /// A GM buffer with one slot, of `model`'s shape, for each block.
-  BufferId add_workspace(BufferId model, DType dtype, SourceLoc loc) {
-    Buffer workspace{.name = cat(kernel_[model].name, "_workspace"),
-                     .dtype = dtype,
-                     .shape = kernel_[model].shape,
-                     .role = BufferRole::Workspace,
-                     .mem = Mem::GM,
-                     .loc = loc,
-                     .is_hidden = true};
-    workspace.shape.insert(workspace.shape.begin(), kernel_.blocks);
-    const BufferId id = kernel_.add(std::move(workspace));
-    kernel_.params.emplace_back(id);
-    return id;
+  BufferId workspace_for(BufferId model, DType dtype, SourceLoc loc) {
+    return add_workspace(kernel_, kernel_[model].name, dtype, kernel_[model].shape, loc);
   }
 
   Region in_slot(BufferId workspace, Region region) const {
@@ -124,17 +109,16 @@ class Router {
       copy_within_ub(w, dst, src);
     } else if (from == Mem::UB && to == Mem::L1) {
       const auto [slot, fresh] = l1_workspaces_.try_emplace(dst.buffer);
-      if (fresh) slot->second = add_workspace(dst.buffer, dtype, w.loc);
+      if (fresh) slot->second = workspace_for(dst.buffer, dtype, w.loc);
       w.copy(in_slot(slot->second, dst), src);
       const bool gathered = is_gathered(kernel_.root(dst.buffer));
       const Region reloaded = gathered ? kernel_.whole(dst.buffer) : dst;
       (gathered ? later : w).copy(reloaded, in_slot(slot->second, reloaded));
     } else if (from == Mem::L0C && (to == Mem::UB || to == Mem::L1)) {
       const DType held = kernel_[src.buffer].dtype;
-      const BufferId workspace = add_workspace(src.buffer, fixpipe_converts(held, dtype) ? dtype : held, w.loc);
+      const BufferId workspace = workspace_for(src.buffer, fixpipe_converts(held, dtype) ? dtype : held, w.loc);
       // The cube core does not know which part each vector core will want.
-      const bool per_core =
-          std::any_of(src.origin.begin(), src.origin.end(), [](const Expr& e) { return !e.as_int(); });
+      const bool per_core = std::ranges::any_of(src.origin, [](const Expr& e) { return !e.as_int(); });
       const Region stored = per_core && to == Mem::UB ? kernel_.whole(src.buffer) : src;
       w.copy(in_slot(workspace, stored), stored, copy.flags & EnumSet<TileFlag>{TileFlag::Relu});
       if (to == Mem::L1 && w.has_manual_sync()) w.handshake(Pipe::FIX, Pipe::MTE2);

@@ -3,7 +3,8 @@
 #include <set>
 #include <utility>
 
-#include "passes/analysis/uses.h"
+#include "ir/queries.h"
+#include "passes/edits.h"
 #include "passes/passes.h"
 
 namespace jumar::passes {
@@ -15,13 +16,7 @@ namespace {
 /// Starts a stage with its own copies of the bindings in `first` that it needs.
 void rebind(Kernel& kernel, const Block& first, Block& stage) {
   std::set<VarId> needed;
-  const auto note = [&](const Stmt& stmt) {
-    for_each_expr(stmt, [&](const Expr& root) {
-      visit(root, [&](const Expr& e) {
-        if (e.kind() == ExprKind::Var) needed.insert(e->var);
-      });
-    });
-  };
+  const auto note = [&](const Stmt& stmt) { needed.merge(variables_read(stmt)); };
   for_each_stmt(std::as_const(stage), note);
   for (auto stmt = first.rbegin(); stmt != first.rend(); ++stmt) {
     const auto* let = stmt->as<Let>();

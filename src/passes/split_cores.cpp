@@ -1,4 +1,5 @@
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/passes.h"
 #include "support/text.h"
 
@@ -18,7 +19,7 @@ Block program_of(const Kernel& kernel, CoreKind core) {
       out.push_back(std::move(stmt));
     } else if (side->core == core) {
       has_work = true;
-      std::move(side->body.begin(), side->body.end(), std::back_inserter(out));
+      append(out, std::move(side->body));
     }
   });
   if (!has_work) return {};

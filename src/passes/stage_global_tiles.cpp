@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
 #include "passes/lowering/maps.h"
@@ -143,7 +144,7 @@ class Stager {
     std::vector<Element> accesses = tile_loads(map);
     const bool stores_boxes = !is_global(map.target.buffer) || box_of(w_.kernel, map, map.target);
     const bool loads_boxes =
-        std::all_of(accesses.begin(), accesses.end(), [&](const Element& e) { return box_of(w_.kernel, map, e); });
+        std::ranges::all_of(accesses, [&](const Element& e) { return box_of(w_.kernel, map, e).has_value(); });
     if (!stores_boxes || (!loads_boxes && map.axes.size() > 1)) {
       peel_outer_axis(w_, map, [&](const Map& inner) { stage(inner); });
     } else {
@@ -164,7 +165,7 @@ class Stager {
     }
     Region whole = as_matrix(to), source = as_matrix(from);
     if (tile.size() < 2 || whole.shape() != source.shape() || !written_once_.contains(w_.kernel.root(to.buffer)) ||
-        !std::all_of(to.origin.begin(), to.origin.end(), [](const Expr& index) { return index.is(0); })) {
+        !are_all_zero(to.origin)) {
       return w_.copy(std::move(to), std::move(from), flags_);
     }
     std::copy(tile.end() - 2, tile.end(), whole.extents.end() - 2);

@@ -3,8 +3,10 @@
 #include <span>
 #include <tuple>
 
+#include "ir/queries.h"
 #include "passes/analysis/global_accesses.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/lowering/writer.h"
 #include "passes/passes.h"
 
@@ -275,8 +277,7 @@ class SignalFinder {
 
   static bool cleans_cache(const Stmt& stmt) {
     const auto* side = stmt.as<OnCore>();
-    const auto* instr = (side != nullptr ? side->body.front() : stmt).as<Instr>();
-    return instr != nullptr && instr->op == Op::CleanDataCache;
+    return as_instr(side != nullptr ? side->body.front() : stmt, Op::CleanDataCache) != nullptr;
   }
 
   std::vector<Event> events_of(const Stmt& stmt) {
@@ -316,7 +317,7 @@ bool may_share_id(const Signal& a, const Signal& b) {
 
 /// Each signal gets an id of its own while there are any. The two directions count apart, so they can share.
 /// Returns the first that is left without one.
-const Signal* number(const Kernel& kernel, std::vector<Signal>& signals, Mode mode) {
+const Signal* give_ids(const Kernel& kernel, std::vector<Signal>& signals, Mode mode) {
   if (mode == Mode::ByRegion && signals.size() > kMostSignals) return &signals.back();
   std::map<int, std::vector<const Signal*>> users;
   for (int id = 0; id < kFirstSyncAllId; ++id) users[id];
@@ -377,7 +378,7 @@ class SignalWriter {
   void write(Block& block) {
     size_t item = 0;
     write_items(block, &block, item);
-    std::ranges::move(waits_[{&block, item}], std::back_inserter(last_stage(block)));
+    append(last_stage(block), std::move(waits_[{&block, item}]));
   }
 
  private:
@@ -396,9 +397,9 @@ class SignalWriter {
       if (stmt.as<OnCore>() == nullptr) {
         for (Block* inner : blocks_of(stmt)) write(*inner);
       }
-      std::ranges::move(waits_[{block, item}], std::back_inserter(out));
+      append(out, std::move(waits_[{block, item}]));
       out.push_back(std::move(stmt));
-      std::ranges::move(sets_[{block, item++}], std::back_inserter(out));
+      append(out, std::move(sets_[{block, item++}]));
     }
     statements = std::move(out);
   }
@@ -412,13 +413,13 @@ void sync_cores(Kernel& kernel, Context& /*context*/) {
   const std::set<BufferId> shared = shared_buffers(kernel);
   if (shared.empty()) return;
   std::vector<Signal> signals = SignalFinder(kernel, shared, Mode::ByRegion).run();
-  if (number(kernel, signals, Mode::ByRegion) != nullptr) {
+  if (give_ids(kernel, signals, Mode::ByRegion) != nullptr) {
     expand(kernel.body, [](Stmt&& stmt, Block& out) {
       auto* stage = stmt.as<Lagged>();
-      stage != nullptr ? void(std::ranges::move(stage->body, std::back_inserter(out))) : out.push_back(std::move(stmt));
+      stage != nullptr ? append(out, std::move(stage->body)) : out.push_back(std::move(stmt));
     });
     signals = SignalFinder(kernel, shared, Mode::InTurns).run();
-    if (const Signal* left = number(kernel, signals, Mode::InTurns)) {
+    if (const Signal* left = give_ids(kernel, signals, Mode::InTurns)) {
       fail(Code::FlagLeak, left->loc, "every cross-core flag is in use, and this statement needs one more",
            "leave some of the ids 0 to 10 unused");
     }

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/lowering/maps.h"
 #include "passes/passes.h"
 
@@ -14,11 +16,6 @@ namespace {
 
 /// A binding with more nodes is computed once, since writing out a chain of them can double the size at each link.
 constexpr int kLargestInlined = 48;
-
-void split_conjunction(const Expr& condition, Exprs& parts) {
-  if (condition.kind() != ExprKind::And) return parts.push_back(condition);
-  for (const Expr& part : condition->args) split_conjunction(part, parts);
-}
 
 /// Writes the body of a parallel loop as Maps, one statement after another for all trips at once. A function that
 /// returns false has met what only a serial loop can do, and what has been written is of no use.
@@ -113,8 +110,7 @@ class Distributor {
 
   /// Takes one such test out of the branch's condition: fewer trips need no mask, and can store to GM.
   bool shorten_an_axis(If& branch) {
-    Exprs tests;
-    split_conjunction(branch.condition, tests);
+    Exprs tests = conjuncts_of(branch.condition);
     for (Expr& test : tests) {
       const auto cut = cut_by(test);
       if (!cut) continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/queries.h"
 #include "ir/walk.h"
 #include "support/text.h"
 
@@ -12,16 +13,13 @@ using passes::Linear;
 
 namespace {
 
-void split_conjunction(const Expr& condition, Exprs& parts) {
-  if (condition.kind() != ExprKind::And) return parts.push_back(condition);
-  for (const Expr& part : condition->args) split_conjunction(part, parts);
-}
-
 class Planner {
  public:
   Planner(Trace& trace, const Value& pointers, const Value& mask)
-      : trace_(trace), shape_(pointers.shape), offset_(passes::linearize_index(pointers.element)) {
-    split_conjunction(mask.element, conditions_);
+      : trace_(trace),
+        shape_(pointers.shape),
+        offset_(passes::linearize_index(pointers.element)),
+        conditions_(conjuncts_of(mask.element)) {
     access_.condition = access_.leftover = access_.holes = constant(DType::Bool, 1);
   }
 

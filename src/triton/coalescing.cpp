@@ -3,6 +3,7 @@
 
 #include "passes/analysis/coverage.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "triton/tidy.h"
 
 namespace jumar::triton {
@@ -121,12 +122,9 @@ class Coalescer {
 }  // namespace
 
 void rename(Stmt& stmt, const std::map<BufferId, BufferId>& names) {
-  passes::redirect(stmt, [&](Region& region) {
+  passes::redirect_all(stmt, [&](Region& region) {
     if (const auto found = names.find(region.buffer); found != names.end()) region.buffer = found->second;
   });
-  for (Block* inner : blocks_of(stmt)) {
-    for (Stmt& child : *inner) rename(child, names);
-  }
 }
 
 void drop_copies(Kernel& kernel) { Coalescer(kernel).run(true); }

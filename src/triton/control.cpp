@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/queries.h"
 #include "ir/walk.h"
 #include "support/text.h"
 #include "triton/operations.h"
@@ -70,7 +71,7 @@ std::pair<Expr, Expr> split_index(const Trace& trace, const Expr& index) {
 bool is_pure(const Kernel& kernel, const Block& block) {
   return std::ranges::all_of(block, [&](const Stmt& stmt) {
     const Let* let = stmt.as<Let>();
-    return let != nullptr && !is_float(let->value.dtype()) && passes::is_stable(kernel, let->value);
+    return let != nullptr && !is_float(let->value.dtype()) && is_stable(kernel, let->value);
   });
 }
 

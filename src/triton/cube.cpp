@@ -1,15 +1,15 @@
 /// What passes between the cube core and the vector cores.
 #include <algorithm>
 
+#include "ir/queries.h"
 #include "passes/analysis/uses.h"
+#include "passes/edits.h"
 #include "passes/lowering/evaluator.h"
-#include "passes/passes.h"
 #include "triton/tidy.h"
 
 namespace jumar::triton {
 
 using namespace ir;
-using passes::as_tile;
 
 namespace {
 
@@ -17,7 +17,7 @@ bool is_product(const Stmt* stmt) { return as_tile(*stmt, TileKind::Gemm) != nul
 
 bool is_clearing(const Kernel& kernel, const Stmt* stmt) {
   const Map* map = stmt->as<Map>();
-  return map != nullptr && fills_buffer(kernel, *map) && map->value.kind() == ExprKind::Const && map->value->bits == 0;
+  return map != nullptr && fills_buffer(kernel, *map) && is_all_zero_bits(map->value);
 }
 
 /// Whether the statement is a store that could be made from L0C.
@@ -25,9 +25,8 @@ bool is_plain_store(const Stmt* stmt) {
   const Tile* copy = as_tile(*stmt, TileKind::Copy);
   if (copy == nullptr) return false;
   const Region& source = copy->regions[1];
-  const auto is_zero = [](const Expr& index) { return index.is(0); };
   return copy->regions[0].extents.back().defined() && source.shape().size() == source.origin.size() &&
-         std::ranges::all_of(source.origin, is_zero);
+         are_all_zero(source.origin);
 }
 
 /// Whether the statement loads rows from their first column on, which is all that the cube core can.
@@ -143,15 +142,8 @@ void pass_scalars_to_cube(Kernel& kernel) {
   expand(kernel.body, [&](Stmt&& stmt, Block& out) {
     if (Let* let = stmt.as<Let>(); let != nullptr && wanted.contains(let->var)) {
       const DType dtype = let->value.dtype();
-      constexpr int64_t kCacheLineBytes = 64;
-      const BufferId mailbox = kernel.add(Buffer{.name = kernel[let->var].name + "_workspace",
-                                                 .dtype = dtype,
-                                                 .shape = {kernel.blocks, kCacheLineBytes / size_of(dtype)},
-                                                 .role = BufferRole::Workspace,
-                                                 .mem = Mem::GM,
-                                                 .loc = stmt.loc,
-                                                 .is_hidden = true});
-      kernel.params.emplace_back(mailbox);
+      const BufferId mailbox =
+          passes::add_workspace(kernel, kernel[let->var].name, dtype, {kCacheLineBytes / size_of(dtype)}, stmt.loc);
       const Element slot{mailbox, {kernel.read(kernel.block_var), 0}};
       out.push_back({Store{slot, std::exchange(let->value, kernel.read(slot))}, stmt.loc});
     }

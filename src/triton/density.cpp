@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
 #include "triton/tidy.h"
@@ -20,7 +21,7 @@ bool is_contiguous(const Kernel& kernel, const Region& region) {
 
 /// Whether a formula takes no notice of where rows end.
 bool ignores_rows(const Kernel& kernel, const Map& map, const Expr& expr, const Buffers& dense) {
-  if (!passes::uses_any(expr, passes::axis_vars(map))) return true;
+  if (!uses_any(expr, passes::axis_vars(map))) return true;
   if (expr.kind() == ExprKind::Load) {
     return dense.contains(expr->buffer) && expr->args == map.target.indices &&
            kernel[expr->buffer].shape == kernel[map.target.buffer].shape;
@@ -33,7 +34,7 @@ bool ignores_rows(const Kernel& kernel, const Stmt& stmt, const Buffers& dense) 
   if (const Map* map = stmt.as<Map>())
     return dense.contains(map->target.buffer) && fills_buffer(kernel, *map) &&
            ignores_rows(kernel, *map, map->value, dense);
-  const Tile* copy = passes::as_tile(stmt, TileKind::Copy);
+  const Tile* copy = as_tile(stmt, TileKind::Copy);
   if (copy == nullptr) return false;
   const auto is_global = [&](const Region& region) { return kernel[region.buffer].mem == Mem::GM; };
   return std::ranges::any_of(copy->regions, is_global) && std::ranges::all_of(copy->regions, [&](const Region& region) {

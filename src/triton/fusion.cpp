@@ -1,8 +1,9 @@
 #include <algorithm>
 
+#include "ir/queries.h"
 #include "passes/analysis/layout.h"
 #include "passes/analysis/uses.h"
-#include "passes/passes.h"
+#include "passes/edits.h"
 #include "triton/tidy.h"
 
 namespace jumar::triton {
@@ -77,8 +78,7 @@ class Fuser {
     const auto is_other_read = [&](const Expr& e) {
       return e.kind() == ExprKind::Load && e->buffer == element->buffer;
     };
-    return passes::node_count(value) > kLargestFused || contains(value, is_other_read) ? std::nullopt
-                                                                                       : std::optional(value);
+    return node_count(value) > kLargestFused || contains(value, is_other_read) ? std::nullopt : std::optional(value);
   }
 
   /// Whether the operands can stand in for `buffer` while these statements run.

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "ir/limits.h"
+#include "ir/queries.h"
 #include "ir/verify.h"
 #include "passes/analysis/uses.h"
 #include "support/check.h"
@@ -36,7 +37,7 @@ bool is_short_sum(const Expr& expr) {
     const bool is_plain = e.kind() == ExprKind::Cast || (e.kind() <= ExprKind::Mul && e.kind() != ExprKind::Load);
     return !is_plain || !passes::is_index_type(e.dtype());
   };
-  return passes::node_count(expr) <= kLongestScalar && !contains(expr, is_costly);
+  return node_count(expr) <= kLongestScalar && !contains(expr, is_costly);
 }
 
 }  // namespace
@@ -213,7 +214,7 @@ Block Trace::close() {
 }
 
 Expr Trace::bind(const Expr& scalar) {
-  const bool is_stable = passes::is_stable(kernel, scalar);
+  const bool is_stable = ir::is_stable(kernel, scalar);
   Expr simple = bounds.simplify(scalar);
   if (is_stable && is_short_sum(simple)) return simple;
   const size_t known = kernel.variables.size();
@@ -231,7 +232,7 @@ Value Trace::settle(Value value) {
   }
   const bool is_data = !value.tensor && has_load(element);
   const int longest = !is_data ? kLongestIndex : is_float(value.dtype()) ? 0 : kLongestData;
-  if (element.kind() == ExprKind::Load || passes::node_count(element) <= longest) return value;
+  if (element.kind() == ExprKind::Load || node_count(element) <= longest) return value;
   Axes axes = long_axes(value.shape);
   std::erase_if(axes, [&](int index) { return !varies_along(element, index); });
   auto [region, held] = allocate(value.shape, axes, value.dtype());

@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <cstdio>
+#include <map>
 #include <thread>
 
 #include "acl/program.h"
@@ -19,8 +20,7 @@ namespace {
 int caller = -1;
 
 void report_crash(const Fault& fault) {
-  const Crash crash{fault.signal, fault.site};
-  send_message(caller, MessageKind::Crash, {reinterpret_cast<const char*>(&crash), sizeof crash});
+  send_message(caller, MessageKind::Crash, as_bytes(Crash{fault.signal, fault.site}));
 }
 
 /// Even in the middle of a kernel, and however the caller ends.
@@ -37,13 +37,7 @@ class Server {
   explicit Server(Descriptor memory) : memory_(std::move(memory)) {}
 
   LaunchResult serve(Request request) {
-    try {
-      return run(request);
-    } catch (const DiagnosticError& error) {
-      return {.diagnostics = {error.diagnostic()}, .completed = false};
-    } catch (const std::exception& error) {
-      return {.diagnostics = {{.code = Code::Internal, .message = error.what()}}, .completed = false};
-    }
+    return result_of([&] { return run(request); });
   }
 
  private:

@@ -1,6 +1,7 @@
 """The Ascend C door as a user meets it: diagnostics, crashes, interrupts, the compiler and the cache."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 from doors import Doors, parse
 from jumar import _core
-from jumar._ascendc import toolchain
+from jumar._ascendc import native, toolchain
 
 COPY = """symbol %n: i32
 input %x: gm i32[%n]
@@ -77,6 +78,20 @@ def test_a_fault_is_worded_alike_through_both_doors(code, lines):
     assert code in [fault[0] for fault in first.faults]
     assert list(map(str, second.result.diagnostics)) == list(map(str, first.result.diagnostics))
     assert second.result.completed == first.result.completed
+
+
+@pytest.mark.parametrize(("reader", "lines"), [(shutil.which("addr2line"), [102, 103]), ("false", [1, 1])])
+def test_one_process_reads_all_the_lines_of_a_launch(tmp_path, monkeypatch, reader, lines):
+    log, wrapper = tmp_path / "log", tmp_path / "addr2line"
+    wrapper.write_text(f'#!/bin/sh\necho started >> "{log}"\nexec {reader} "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    fresh = _core.Workers(str(toolchain.WORKER))  # a worker keeps the PATH that it started with
+    monkeypatch.setattr(native, "workers", lambda: fresh)
+    doors = Doors(on_vector(LOAD, STORE))
+    code, _, places = doors.run(doors.native, X).faults[0]
+    assert (code, sorted(places)) == ("race", lines)
+    assert log.read_text() == "started\n"
 
 
 def test_an_endless_loop_is_reported_at_its_line():

@@ -10,7 +10,7 @@ namespace AscendC {
   JUMAR_HIGH_LEVEL(name, TYPES, PARAMETERS, (, uint32_t calCount),                                 \
                    library::map(context, library::Function::name, dst, x, y, calCount, parameter)) \
   JUMAR_HIGH_LEVEL(name, TYPES, PARAMETERS, (),                                                    \
-                   library::map(context, library::Function::name, dst, x, y, whole.GetSize(), parameter))
+                   library::map(context, library::Function::name, dst, x, y, (whole).GetSize(), parameter))
 #define JUMAR_OF_ONE(name, TYPES) \
   JUMAR_MAP(name, TYPES, (const LocalTensor<T>& dst, const LocalTensor<T>& src), src, {&src}, {}, 0)
 #define JUMAR_OF_TWO(name)                                                                                          \

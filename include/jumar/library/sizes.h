@@ -88,7 +88,6 @@ JUMAR_EACH_SIZE(SoftMax, const TensorShape& shape, uint32_t, bool)
 JUMAR_EACH_SIZE(LogSoftMax, const TensorShape& shape, uint32_t, bool)
 JUMAR_EACH_SIZE(SoftMaxGrad, const TensorShape& shape, uint32_t, bool, bool)
 JUMAR_EACH_SIZE(SoftMaxFlashV2, const TensorShape& shape, uint32_t, uint32_t, bool, bool = false, bool = false)
-// clang-format on
 
 #undef JUMAR_SELECTION
 #undef JUMAR_REDUCTION
@@ -97,11 +96,9 @@ JUMAR_EACH_SIZE(SoftMaxFlashV2, const TensorShape& shape, uint32_t, uint32_t, bo
 #undef JUMAR_FACTOR
 #undef JUMAR_SIZES
 
-                                                                        void GetPowerMaxMinTmpSize(
-                                                                            const TensorShape& base,
-                                                                            const TensorShape& exponent, bool isInteger,
-                                                                            uint32_t typeSize, bool isReuseSource,
-                                                                            uint32_t& ample, uint32_t& least);
+void GetPowerMaxMinTmpSize(const TensorShape& base, const TensorShape& exponent, bool isInteger, uint32_t typeSize,
+                           bool isReuseSource, uint32_t& ample, uint32_t& least);
+// clang-format on
 void GetSwiGLUMaxMinTmpSize(const TensorShape& shape, uint32_t typeSize, uint32_t& ample, uint32_t& least,
                             bool isReuseSource);
 void GetSiluTmpSize(const TensorShape& shape, uint32_t typeSize, bool isReuseSource, uint32_t& ample, uint32_t& least);

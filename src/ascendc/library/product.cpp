@@ -191,7 +191,7 @@ class Pipeline {
       l0b_[i] = buffer(Mem::L0B, dtype_, i * bytes, bytes);
     }
 
-    const DType sums = is_float(dtype_) ? DType::F32 : DType::I32;
+    const DType sums = accumulator_of(dtype_);
     const int64_t columns = padded(b_, b_.extent(0));
     const int64_t tile = round_up(a_.extent(0), kFractalRows) * columns * kAccumulatorBytes;
     if (results > 0) require(Mem::L0C, tile, room(Mem::L0C));

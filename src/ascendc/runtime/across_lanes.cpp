@@ -86,7 +86,7 @@ void jumar_gather_mask(const void* site, const abi::Operand* dst, const abi::Ope
     abi::issue(site, Op::GatherMask, {*dst, *src}, fields);
     const int step = pattern <= 2 ? 2 : pattern <= 6 ? 4 : 1;
     const int first = pattern <= 2 ? pattern - 1 : pattern <= 6 ? pattern - 3 : 0;
-    kept = params->repeatTimes * ((elements - first + step - 1) / step);
+    kept = params->repeatTimes * ceil_div(elements - first, step);
     return;
   }
   // Counted first, since the result may overwrite the bits.

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "ascendc/runtime/run.h"
+#include "isa/sorting.h"
 #include "jumar/sort.h"
 #include "jumar/sync.h"
 #include "support/float16.h"
@@ -12,9 +13,7 @@ using namespace jumar::ascendc;
 
 namespace {
 
-constexpr int kWays = 4;
-constexpr int64_t kRunRecords = 32;
-using Lengths = std::array<int64_t, kWays>;
+using Lengths = std::array<int64_t, kMergeWays>;
 
 abi::Operand record_at(abi::Operand list, int64_t index) {
   list.address += index * kSortRecordBytes;
@@ -51,7 +50,7 @@ void jumar_merge(const void* site, const abi::Operand* dst, const abi::Operand* 
   const bool first_lists = (valid_bits & (valid_bits + 1)) == 0;  // any other choice is out of range
   const int ways = first_lists ? std::popcount(static_cast<uint64_t>(valid_bits)) : 0;
   Lengths taken{lengths[0], lengths[1], lengths[2], lengths[3]};
-  if (suspends && ways >= 2 && ways <= kWays) taken = taken_until_exhausted(lists, taken, ways);
+  if (suspends && ways >= 2 && ways <= kMergeWays) taken = taken_until_exhausted(lists, taken, ways);
   std::ranges::copy(taken, jumar_core()->merged);
   abi::issue(site, Op::MrgSort, {*dst, lists[0], lists[1], lists[2], lists[3]},
              {{merge::kLength0, taken[0]},
@@ -64,16 +63,16 @@ void jumar_merge(const void* site, const abi::Operand* dst, const abi::Operand* 
 
 void jumar_merge_runs(const void* site, const abi::Operand* records, const abi::Operand* work, int64_t runs) {
   const abi::ComposedCall composed(site);
-  const int64_t total = runs * kRunRecords;
+  const int64_t total = runs * kSortRun;
   const abi::Operand* from = records;
   const abi::Operand* to = work;
-  for (int64_t run = kRunRecords; run < total; run *= kWays, std::swap(from, to)) {
+  for (int64_t run = kSortRun; run < total; run *= kMergeWays, std::swap(from, to)) {
     abi::pipe_barrier(site, PIPE_V);
-    for (int64_t first = 0; first < total; first += kWays * run) {
-      abi::Operand lists[kWays];
+    for (int64_t first = 0; first < total; first += kMergeWays * run) {
+      abi::Operand lists[kMergeWays];
       Lengths lengths{};
       int64_t valid_bits = 0;
-      for (int way = 0; way < kWays; ++way) {
+      for (int way = 0; way < kMergeWays; ++way) {
         lengths[way] = std::clamp<int64_t>(total - first - way * run, 0, run);
         lists[way] = record_at(*from, lengths[way] > 0 ? first + way * run : first);
         valid_bits |= (lengths[way] > 0) << way;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ir/queries.h"
 #include "ir/walk.h"
 
 namespace jumar::passes {
@@ -10,8 +11,6 @@ namespace jumar::passes {
 using namespace ir;
 
 namespace {
-
-__extension__ using Wide = __int128;
 
 constexpr int64_t kMaxAlignment = int64_t{1} << 20;
 /// Tensor axes are taken to be shorter than this, so that sums of a few sizes are known not to wrap.
@@ -53,18 +52,6 @@ std::optional<bool> decide(ExprKind kind, Range gap) {
 }
 
 }  // namespace
-
-int node_count(const Expr& expr) {
-  int count = 0;
-  visit(expr, [&](const Expr&) { ++count; });
-  return count;
-}
-
-bool is_stable(const Kernel& kernel, const Expr& expr) {
-  return !contains(expr, [&](const Expr& e) {
-    return e.kind() == ExprKind::Load || (e.kind() == ExprKind::Var && kernel[e->var].is_mutable);
-  });
-}
 
 Bounds::Bounds(const Kernel& kernel) : kernel_(kernel) {
   for (const VarId symbol : kernel.symbols) declare(symbol, {{0, kMaxSymbol}});

@@ -1,4 +1,4 @@
-/// The one range analysis: what is known of integer expressions wherever their variables are in scope.
+/// The range analysis: what is known of integer expressions wherever their variables are in scope.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,9 @@
 #include "passes/analysis/linear.h"
 
 namespace jumar::passes {
+
+/// Holds any product of two bounds.
+__extension__ using Wide = __int128;
 
 struct Range {
   int64_t min;
@@ -55,10 +58,5 @@ class Bounds {
   const ir::Kernel& kernel_;
   std::unordered_map<ir::VarId, Known> known_;
 };
-
-int node_count(const ir::Expr& expr);
-
-/// Whether `expr` reads no memory and no mutable variable, so that it means the same wherever it is in scope.
-bool is_stable(const ir::Kernel& kernel, const ir::Expr& expr);
 
 }  // namespace jumar::passes

@@ -2,28 +2,12 @@
 
 #include <algorithm>
 
+#include "ir/queries.h"
 #include "passes/analysis/uses.h"
 
 namespace jumar::passes {
 
 using namespace ir;
-
-namespace {
-
-/// The box that a Map certainly writes: one element along each axis that is not simply one of its own.
-Region written_by(const Map& map) {
-  Region region{map.target.buffer, map.target.indices, std::vector<Expr>(map.target.indices.size())};
-  for (const auto& [var, extent] : map.axes) {
-    const auto index = std::ranges::find_if(
-        region.origin, [var = var](const Expr& e) { return e.kind() == ExprKind::Var && e->var == var; });
-    if (index == region.origin.end()) continue;
-    *index = 0;
-    region.extents[index - region.origin.begin()] = extent;
-  }
-  return region;
-}
-
-}  // namespace
 
 bool Coverage::touches(const Stmt& stmt) const { return passes::touches(kernel_, stmt, root_); }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "isa/sorting.h"
+#include "passes/analysis/layout.h"
 #include "support/arithmetic.h"
 
 namespace jumar::passes {
@@ -12,7 +14,6 @@ namespace {
 
 /// No field holds more, so that a size which may is as good as unknown.
 constexpr int64_t kLargestField = int64_t{1} << 32;
-constexpr int kSortedPerRepeat = 32;
 constexpr int kAccumulatorRowBytes = kFractalRows * 4;
 
 /// Reads one operand's shape from an instruction's fields, taking the largest value of each that is not a constant.
@@ -31,6 +32,7 @@ class ShapeReader {
 
  private:
   int64_t size(int operand) const { return size_of(kernel_[instr_.operands[operand].buffer].dtype); }
+  bool compares() const { return spec_.form == Form::Compare || spec_.form == Form::CompareScalar; }
   bool has(int field) const { return spec_.fields[field].kind != FieldKind::Unused; }
   Sum value(int field) const { return symbolic_.sum_of(instr_.field(field)); }
   int64_t most(const Sum& sum) const { return std::clamp<int64_t>(symbolic_.range(sum).max, 0, kLargestField); }
@@ -80,7 +82,7 @@ class ShapeReader {
       case Form::Gather: return operand_ == 1 ? void() : stream(is_dst ? 0 : 1);
       case Form::GatherMask: return is_dst ? contiguous(repeats() * kRepeatBytes) : stream(1);
       case Form::Transpose: return contiguous(kFractalBytes);
-      case Form::Sort32: return contiguous(repeats() * kSortedPerRepeat * (is_dst ? kSortRecordBytes : size(operand_)));
+      case Form::Sort32: return contiguous(repeats() * kSortRun * (is_dst ? kSortRecordBytes : size(operand_)));
       case Form::DataCopy:
       case Form::PadIn:
       case Form::PadOut: return bursts();
@@ -99,8 +101,7 @@ class ShapeReader {
   MaskMode mask_mode() const { return has(vec::kMaskMode) ? instr_.choice<MaskMode>(vec::kMaskMode) : MaskMode::Bits; }
 
   int64_t lanes_per_repeat() const {
-    const bool compares = spec_.form == Form::Compare || spec_.form == Form::CompareScalar;
-    return kRepeatBytes / std::max({int64_t{2}, size(0), compares || spec_.form == Form::Cast ? size(1) : 0});
+    return kRepeatBytes / std::max({int64_t{2}, size(0), compares() || spec_.form == Form::Cast ? size(1) : 0});
   }
 
   int64_t repeats() const {
@@ -110,10 +111,10 @@ class ShapeReader {
   /// An operand that is walked lane by lane: the destination, or the first or second source.
   void stream(int index) {
     if (mask_mode() == MaskMode::Count) return contiguous(most(vec::kMask) * size(operand_));
-    const bool compares = spec_.form == Form::Compare || spec_.form == Form::CompareScalar;
+
     const int64_t dense = lanes_per_repeat() * size(operand_);
     const int64_t bytes =
-        mask_mode() == MaskMode::Lanes && !compares ? std::min(most(vec::kMask) * size(operand_), dense) : dense;
+        mask_mode() == MaskMode::Lanes && !compares() ? std::min(most(vec::kMask) * size(operand_), dense) : dense;
     const auto stride = [&](int field, int64_t otherwise) {
       return has(field + 2 * index) ? times(value(field + 2 * index), kBlockBytes) : fixed(otherwise);
     };
@@ -149,14 +150,14 @@ class ShapeReader {
       contiguous(most(length));
       return repeat(most(dma::kBursts), length.add(gap));
     }
-    // Spelled as lowering spells the gap, so that the two add up to a constant pitch whatever the length.
+    // Counted as lowering counts the gap, so that the two add up to a constant pitch whatever the length.
     const int64_t block = kBlockBytes / size(0);
     const Expr elements = instr_.field(dma::kLength) / size(0);
-    Sum blocks = symbolic_.sum_of((elements + (block - 1)) / block);
+    Sum blocks = symbolic_.sum_of(count_of_pieces(elements, block));
     if (spec_.form == Form::PadIn && !(instr_.field(dma::kLeftPad).is(0) && instr_.field(dma::kRightPad).is(0))) {
       const Expr padding = instr_.field(dma::kLeftPad) + instr_.field(dma::kRightPad);
       if (symbolic_.sum_of(padding) != symbolic_.sum_of((block - elements % block) % block))
-        blocks = symbolic_.sum_of((elements + padding + (block - 1)) / block);
+        blocks = symbolic_.sum_of(count_of_pieces(elements + padding, block));
     }
     contiguous(most(blocks) * kBlockBytes);
     repeat(most(dma::kBursts), times(blocks.add(gap), kBlockBytes));

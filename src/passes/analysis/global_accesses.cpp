@@ -4,19 +4,12 @@
 #include <climits>
 #include <map>
 
+#include "ir/queries.h"
 #include "passes/analysis/uses.h"
 
 namespace jumar::passes {
 
 using namespace ir;
-
-bool has_cross_waits(const Kernel& kernel) {
-  bool found = false;
-  for_each_stmt(kernel.body, [&](const Stmt& stmt) {
-    found |= stmt.as<Instr>() != nullptr && stmt.as<Instr>()->op == Op::CrossCoreWaitFlag;
-  });
-  return found;
-}
 
 std::set<BufferId> shared_buffers(const Kernel& kernel) {
   std::map<BufferId, EnumSet<CoreKind>> users;
@@ -32,7 +25,7 @@ std::set<BufferId> shared_buffers(const Kernel& kernel) {
       if (r.access != Access::Read) written.insert(kernel.root(r.buffer));
     });
   });
-  const bool all = kernel.switches.contains(Switch::AutoCrossSync) && !has_cross_waits(kernel);
+  const bool all = kernel.switches.contains(Switch::AutoCrossSync) && !has_instr(kernel.body, Op::CrossCoreWaitFlag);
   std::erase_if(written,
                 [&](BufferId buffer) { return users[buffer].size() < 2 || !(all || kernel[buffer].is_hidden); });
   return written;
@@ -48,8 +41,8 @@ std::vector<GlobalAccess> global_accesses(const Kernel& kernel, const Stmt& stmt
     } else if (const Tile* copy = as_tile(stmt, TileKind::Copy)) {
       access.region = copy->regions[access.is_write ? 0 : 1];
       access.pipe = *transfer_pipe(kernel.mem(copy->regions[1].buffer), kernel.mem(copy->regions[0].buffer));
-    } else if (const auto* instr = stmt.as<Instr>()) {
-      access.pipe = kernel.pipe(*instr).value_or(Pipe::S);
+    } else {
+      access.pipe = pipe_of(kernel, stmt, r);
     }
     found.push_back(std::move(access));
   });

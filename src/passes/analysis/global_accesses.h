@@ -12,9 +12,6 @@ namespace jumar::passes {
 /// No stage of a loop lags behind the first by more trips than this. Accesses further apart are not told apart.
 inline constexpr int kMaxTotalLag = 6;
 
-/// Whether the script itself has a core wait for others.
-bool has_cross_waits(const ir::Kernel& kernel);
-
 /// The GM buffers that both kinds of core use, that one writes, and whose ordering is the compiler's to provide.
 std::set<ir::BufferId> shared_buffers(const ir::Kernel& kernel);
 

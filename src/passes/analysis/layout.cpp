@@ -93,7 +93,7 @@ std::optional<Affine> affine_in(const Expr& index, std::span<const VarId> axes) 
     for (const DType dtype : {DType::I32, DType::I64}) affine.strides[axis] += sum.take(variable(axes[axis], dtype));
   }
   for (const Linear::Term& term : sum.terms) {
-    if (std::any_of(axes.begin(), axes.end(), [&](VarId axis) { return uses(term.atom, axis); })) return std::nullopt;
+    if (std::ranges::any_of(axes, [&](VarId axis) { return uses(term.atom, axis); })) return std::nullopt;
   }
   affine.offset = sum.to_expr(index.dtype() == DType::I64 ? DType::I64 : DType::I32);
   return affine;

@@ -14,6 +14,9 @@ namespace jumar::passes {
 constexpr int64_t block_elements(DType dtype) { return kBlockBytes / size_of(dtype); }
 constexpr int64_t repeat_elements(DType dtype) { return kRepeatBytes / size_of(dtype); }
 
+/// For `extent >= 0`. Always in this one spelling, so that the analyses can tell two such counts to be equal.
+inline ir::Expr count_of_pieces(const ir::Expr& extent, int64_t step) { return (extent + (step - 1)) / step; }
+
 /// Of an on-chip buffer, whose shape is constant.
 std::vector<int64_t> constant_shape(const ir::Buffer& buffer);
 int64_t element_count(const ir::Buffer& buffer);

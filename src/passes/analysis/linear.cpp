@@ -39,7 +39,7 @@ void collect(const Expr& expr, int64_t factor, bool through_casts, Linear& sum) 
 }  // namespace
 
 void Linear::add(const Expr& atom, int64_t factor) {
-  const auto same = std::find_if(terms.begin(), terms.end(), [&](const Term& term) { return term.atom == atom; });
+  const auto same = std::ranges::find_if(terms, [&](const Term& term) { return term.atom == atom; });
   if (same == terms.end()) {
     if (factor != 0) terms.push_back({atom, factor});
     return;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/queries.h"
 #include "ir/walk.h"
+#include "passes/analysis/uses.h"
 
 namespace jumar::passes {
 
@@ -24,19 +26,17 @@ struct Timeline {
   void record(const Kernel& kernel, const Block& block) {
     for (const Stmt& stmt : block) {
       const int start = ++now;
-      const bool is_loop = stmt.as<For>() != nullptr || stmt.as<While>() != nullptr;
-      if (is_loop) open.push_back(&stmt);
+      if (is_loop(stmt)) open.push_back(&stmt);
       for_each_reference(stmt, [&](const Reference& r) {
         const BufferId root = kernel.root(r.buffer);
         if (kernel.mem(root) == Mem::GM) return;
         if (!lives.contains(root)) lives[root] = {root, start, start, {}, open};
-        const auto* instr = stmt.as<Instr>();
         lives[root].last = start;
-        lives[root].pipes.insert(instr == nullptr || r.by_load ? Pipe::S : kernel.pipe(*instr).value_or(Pipe::S));
+        lives[root].pipes.insert(pipe_of(kernel, stmt, r));
         around_last_use[root] = open;
       });
       for (const Block* inner : blocks_of(stmt)) record(kernel, *inner);
-      if (!is_loop) continue;
+      if (!is_loop(stmt)) continue;
       spans[&stmt] = {start, now};
       open.pop_back();
     }

@@ -6,6 +6,11 @@
 
 namespace jumar::passes {
 
+/// The memories that the compiler's buffers can lie in.
+inline constexpr Mems kPlannedMems = {Mem::UB, Mem::L1, Mem::L0A, Mem::L0B, Mem::L0C};
+/// The pipes of a vector core that compute, and move nothing to or from GM.
+inline constexpr Pipes kComputing = {Pipe::S, Pipe::V};
+
 /// The statements, numbered in the order of the text, during which an on-chip buffer may hold a value that is needed.
 struct Lifetime {
   ir::BufferId buffer;

@@ -7,8 +7,6 @@
 namespace jumar::passes {
 namespace {
 
-__extension__ using Wide = __int128;
-
 Wide floor_div(Wide value, Wide step) { return value / step - (value % step < 0 ? 1 : 0); }
 Wide ceil_div(Wide value, Wide step) { return -floor_div(-value, step); }
 Wide gcd(Wide a, Wide b) { return b == 0 ? a : gcd(b, a % b); }
@@ -21,7 +19,7 @@ class Equation {
   void add(Wide factor, Wide min, Wide max) {
     if (factor < 0) return add(-factor, -max, -min);
     if (min == max || factor == 0) return add(factor * min);
-    auto at = std::find_if(unknowns_.begin(), unknowns_.end(), [&](const Unknown& it) { return it.factor <= factor; });
+    auto at = std::ranges::find_if(unknowns_, [&](const Unknown& it) { return it.factor <= factor; });
     if (at == unknowns_.end() || at->factor != factor) at = unknowns_.insert(at, {factor, 0, 0});
     at->min += min;
     at->max += max;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "ir/queries.h"
 #include "ir/walk.h"
 
 namespace jumar::passes {
@@ -11,8 +12,6 @@ namespace jumar::passes {
 using namespace ir;
 
 namespace {
-
-__extension__ using Wide = __int128;
 
 /// A sum with larger numbers in it becomes an atom, so that arithmetic on sums cannot overflow.
 constexpr int64_t kLargestFactor = int64_t{1} << 40;
@@ -33,7 +32,7 @@ int64_t magnitude(const Sum& sum) {
 Sum& Sum::add(const Sum& other, int64_t factor) {
   constant += other.constant * factor;
   for (const Term& term : other.terms) {
-    auto at = std::find_if(terms.begin(), terms.end(), [&](const Term& mine) { return mine.atom >= term.atom; });
+    auto at = std::ranges::find_if(terms, [&](const Term& mine) { return mine.atom >= term.atom; });
     if (at == terms.end() || at->atom != term.atom) at = terms.insert(at, {term.atom, 0});
     at->factor += term.factor * factor;
     if (at->factor == 0) terms.erase(at);
@@ -42,7 +41,7 @@ Sum& Sum::add(const Sum& other, int64_t factor) {
 }
 
 int64_t Sum::take(AtomId atom) {
-  const auto at = std::find_if(terms.begin(), terms.end(), [&](const Term& term) { return term.atom == atom; });
+  const auto at = std::ranges::find_if(terms, [&](const Term& term) { return term.atom == atom; });
   if (at == terms.end()) return 0;
   const int64_t factor = at->factor;
   terms.erase(at);
@@ -104,8 +103,8 @@ std::optional<Sum> Symbolic::linear_sum(const Expr& expr, const std::vector<Sum>
       const auto divide = [&](int64_t& number) {
         return divisor > 0 && std::exchange(number, number / divisor) % divisor == 0;
       };
-      const bool exact = divide(quotient.constant) && std::all_of(quotient.terms.begin(), quotient.terms.end(),
-                                                                  [&](Sum::Term& term) { return divide(term.factor); });
+      const bool exact = divide(quotient.constant) &&
+                         std::ranges::all_of(quotient.terms, [&](Sum::Term& term) { return divide(term.factor); });
       return exact ? std::optional(quotient) : std::nullopt;
     }
     default: return std::nullopt;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ir/queries.h"
+
 namespace jumar::passes {
 
 using namespace ir;
@@ -45,12 +47,14 @@ std::set<BufferId> written_in(const Kernel& kernel, const Block& block) {
   return written;
 }
 
-Tile* as_tile(Stmt& stmt, TileKind kind) {
-  Tile* tile = stmt.as<Tile>();
-  return tile != nullptr && tile->kind == kind ? tile : nullptr;
+Pipe pipe_of(const Kernel& kernel, const Stmt& stmt, const Reference& reference) {
+  const auto* instr = stmt.as<Instr>();
+  return instr == nullptr || reference.by_load ? Pipe::S : kernel.pipe(*instr).value_or(Pipe::S);
 }
 
-const Tile* as_tile(const Stmt& stmt, TileKind kind) { return as_tile(const_cast<Stmt&>(stmt), kind); }
+bool takes_library_scratch(const Stmt& stmt) {
+  return as_instr(stmt, Op::Select) != nullptr || as_instr(stmt, Op::SelectScalar) != nullptr;
+}
 
 std::vector<VarId> axis_vars(const Map& map) {
   std::vector<VarId> vars;
@@ -59,37 +63,18 @@ std::vector<VarId> axis_vars(const Map& map) {
   return vars;
 }
 
-bool uses_any(const Expr& expr, std::span<const VarId> vars) {
-  return contains(expr, [&](const Expr& e) {
-    return e.kind() == ExprKind::Var && std::find(vars.begin(), vars.end(), e->var) != vars.end();
-  });
+Region written_by(const Map& map) {
+  Region region{map.target.buffer, map.target.indices, std::vector<Expr>(map.target.indices.size())};
+  for (const auto& [var, extent] : map.axes) {
+    const auto index = std::ranges::find_if(
+        region.origin, [var = var](const Expr& e) { return e.kind() == ExprKind::Var && e->var == var; });
+    if (index == region.origin.end()) continue;
+    *index = 0;
+    region.extents[index - region.origin.begin()] = extent;
+  }
+  return region;
 }
 
 bool is_fill(const Map& map) { return !has_load(map.value) && !uses_any(map.value, axis_vars(map)); }
-
-void redirect(Stmt& stmt, const std::function<void(Region&)>& change) {
-  const auto move = [&](Element& element) {
-    Region region{element.buffer, std::move(element.indices)};
-    change(region);
-    element = region.start();
-  };
-  for_each_expr(stmt, [&](Expr& root) {
-    root = rewrite(root, [&](const Expr& expr) {
-      if (expr.kind() != ExprKind::Load) return expr;
-      Element element{expr->buffer, expr->args};
-      move(element);
-      return ir::load(element.buffer, expr.dtype(), std::move(element.indices));
-    });
-  });
-  if (auto* store = stmt.as<Store>()) move(store->target);
-  if (auto* map = stmt.as<Map>()) move(map->target);
-  if (auto* instr = stmt.as<Instr>()) std::ranges::for_each(instr->operands, move);
-  if (auto* tile = stmt.as<Tile>()) std::ranges::for_each(tile->regions, change);
-}
-
-void substitute(Block& block, VarId var, const Expr& value) {
-  for_each_stmt(block,
-                [&](Stmt& stmt) { for_each_expr(stmt, [&](Expr& expr) { expr = ir::substitute(expr, var, value); }); });
-}
 
 }  // namespace jumar::passes

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 
 #include "ir/kernel.h"
@@ -20,21 +21,27 @@ bool reads(const ir::Kernel& kernel, const ir::Stmt& stmt, ir::BufferId root);
 bool writes(const ir::Kernel& kernel, const ir::Stmt& stmt, ir::BufferId root);
 std::set<ir::BufferId> written_in(const ir::Kernel& kernel, const ir::Block& block);
 
-/// The statement as a Tile of this kind, or null.
-ir::Tile* as_tile(ir::Stmt& stmt, ir::TileKind kind);
-const ir::Tile* as_tile(const ir::Stmt& stmt, ir::TileKind kind);
+/// How often a statement or a block refers to each buffer.
+template <typename Code>
+std::map<ir::BufferId, int> count_references(const ir::Kernel& kernel, const Code& code) {
+  std::map<ir::BufferId, int> counts;
+  for_each_reference_in(code, [&](const ir::Stmt&, const ir::Reference& r) { ++counts[kernel.root(r.buffer)]; });
+  return counts;
+}
+
+/// The pipe on which a statement of instruction IR makes one of its references.
+Pipe pipe_of(const ir::Kernel& kernel, const ir::Stmt& stmt, const ir::Reference& reference);
+
+/// Whether it is an instruction for which the vendor's library overwrites the top of UB.
+bool takes_library_scratch(const ir::Stmt& stmt);
 
 /// The axis variables of a Map.
 std::vector<ir::VarId> axis_vars(const ir::Map& map);
-bool uses_any(const ir::Expr& expr, std::span<const ir::VarId> vars);
+
+/// The box that a Map certainly writes: one element along each axis that is not simply one of its own.
+ir::Region written_by(const ir::Map& map);
 
 /// Whether a Map gives every element one value, which is all that the cube core's memories can be filled with.
 bool is_fill(const ir::Map& map);
-
-/// Lets `change` point each of a statement's own references elsewhere. A single element comes with no extents.
-void redirect(ir::Stmt& stmt, const std::function<void(ir::Region&)>& change);
-
-/// Replaces a variable in a block, at any depth.
-void substitute(ir::Block& block, ir::VarId var, const ir::Expr& value);
 
 }  // namespace jumar::passes

@@ -1,8 +1,8 @@
 #include "passes/explain/question.h"
 
 #include <algorithm>
-#include <cctype>
 
+#include "support/characters.h"
 #include "support/text.h"
 
 namespace jumar::passes::explain {
@@ -44,8 +44,6 @@ constexpr std::pair<Phase, std::string_view> kPhaseWords[] = {
     {Phase::OptimizeForTarget, "第二阶段|第二个阶段|第 2 阶段|第2阶段|阶段二|阶段 2|阶段2"},
 };
 
-bool is_word_letter(unsigned char c) { return c < 0x80 && (std::isalnum(c) != 0 || c == '_'); }
-
 /// The first bytes of U+4000 to U+9FFF in UTF-8.
 bool has_chinese(std::string_view text) {
   return std::ranges::any_of(text, [](unsigned char c) { return c >= 0xe4 && c <= 0xe9; });
@@ -56,7 +54,7 @@ size_t find_last(std::string_view text, std::string_view words) {
   size_t last = kNowhere;
   for (const std::string_view word : split(words, '|')) {
     for (size_t at = text.find(word); at != kNowhere; at = text.find(word, at + 1)) {
-      const bool starts_word = at == 0 || !is_word_letter(word[0]) || !is_word_letter(text[at - 1]);
+      const bool starts_word = at == 0 || !is_word_character(word[0]) || !is_word_character(text[at - 1]);
       if (starts_word && (last == kNowhere || at > last)) last = at;
     }
   }
@@ -75,12 +73,10 @@ struct Mention {
 /// A question with the names in it found, and blanked so that their parts do not count as words.
 class Reading {
  public:
-  explicit Reading(std::string_view text) : text_(text) {
-    for (const unsigned char c : text)
-      rest_ += static_cast<char>(c >= 0x80 ? c : is_word_letter(c) ? std::tolower(c) : ' ');
-    rest_ += ' ';
+  explicit Reading(std::string_view text) : text_(text), rest_(lowercase(text) + ' ') {
+    std::ranges::replace_if(rest_, [](char c) { return (c & 0x80) == 0 && !is_word_character(c); }, ' ');
     for (size_t at = 0; at < text.size(); ++at) {
-      if (is_word_letter(text[at]) && (at == 0 || !is_word_letter(text[at - 1]))) at = take_name(at);
+      if (is_word_character(text[at]) && (at == 0 || !is_word_character(text[at - 1]))) at = take_name(at);
     }
     for (const auto& [phase, words] : kPhaseWords) {
       if (says(words)) phases.insert(phase);
@@ -150,7 +146,7 @@ class Reading {
   }
 
   size_t end_of_word(size_t at) const {
-    while (at < text_.size() && is_word_letter(text_[at])) ++at;
+    while (at < text_.size() && is_word_character(text_[at])) ++at;
     return at;
   }
 
@@ -166,7 +162,7 @@ class Reading {
       return *end - 1;
     }
     const std::string_view word = text_.substr(begin, ends[0] - begin);
-    const auto is_marked = [](unsigned char c) { return c == '_' || std::isupper(c) != 0; };
+    const auto is_marked = [](char c) { return c == '_' || is_upper(c); };
     if (misspelt.empty() && std::ranges::any_of(word.substr(1), is_marked) && !closest_pass(word).empty())
       misspelt = word;
     return ends[0] - 1;

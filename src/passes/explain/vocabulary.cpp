@@ -1,9 +1,9 @@
 #include "passes/explain/vocabulary.h"
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 
+#include "support/characters.h"
 #include "support/text.h"
 
 namespace jumar::passes::explain {
@@ -30,10 +30,8 @@ constexpr AbsentPass kAbsent[] = {
 };
 
 std::string key_of(std::string_view name) {
-  std::string key;
-  for (const unsigned char c : name) {
-    if (c != ' ' && c != '_' && c != '-' && c != '`') key += static_cast<char>(std::tolower(c));
-  }
+  std::string key = lowercase(name);
+  std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '`'; });
   constexpr std::string_view kPrefix = "ascend";
   return key.starts_with(kPrefix) ? key.substr(kPrefix.size()) : key;
 }

@@ -158,7 +158,7 @@ void Evaluator::store(BufferId buffer, const Expr& offset, const Expr& value) {
 }
 
 std::optional<Rows> Evaluator::find_known(const Expr& expr) const {
-  const auto entry = std::find_if(known_.begin(), known_.end(), [&](const auto& known) { return known.first == expr; });
+  const auto entry = std::ranges::find_if(known_, [&](const auto& known) { return known.first == expr; });
   return entry == known_.end() ? std::nullopt : Target(entry->second);
 }
 

@@ -52,7 +52,7 @@ Rows Evaluator::uniform_by_words(const Expr& value, const Target& into) {
 bool Evaluator::is_whole_words(DType dtype) const { return w_.bounds.is_multiple(shape_.lanes * size_of(dtype), 2); }
 
 TileShape Evaluator::in_words(DType dtype) const {
-  const Expr words = size_of(dtype) == 1 ? (shape_.lanes + 1) / 2 : shape_.lanes * (size_of(dtype) / 2);
+  const Expr words = size_of(dtype) == 1 ? count_of_pieces(shape_.lanes, 2) : shape_.lanes * (size_of(dtype) / 2);
   return {shape_.rows, w_.bounds.simplify(words)};
 }
 
@@ -62,7 +62,7 @@ Rows Evaluator::spread_column(const Expr& expr) {
   const int64_t block = block_elements(expr.dtype());
   const BufferId spread = w_.scratch("spread", expr.dtype(), {round_up(max_rows_, kBlocksPerRepeat) * block});
   // An even number of repeats keeps 16-bit sources aligned.
-  w_.chunks((shape_.rows + (kBlocksPerRepeat - 1)) / kBlocksPerRepeat, round_down(kMaxRepeats, 2),
+  w_.chunks(count_of_pieces(shape_.rows, kBlocksPerRepeat), round_down(kMaxRepeats, 2),
             [&](const Expr& first, const Expr& repeats) {
               const Expr row = first * kBlocksPerRepeat;
               w_.instr(Op::Brcb,
@@ -82,7 +82,7 @@ Rows Evaluator::gather(const Expr& load, const Target& into) {
   Linear along_row;
   Linear base{.constant = index.constant};
   for (const auto& [atom, factor] : index.terms) (uses(atom, lane_) ? along_row : base).add(atom, factor);
-  const bool ascends = std::all_of(along_row.terms.begin(), along_row.terms.end(), [&](const Linear::Term& term) {
+  const bool ascends = std::ranges::all_of(along_row.terms, [&](const Linear::Term& term) {
     return term.factor > 0 && w_.bounds.range(term.atom).min >= 0;
   });
   if (!ascends || w_.bounds.range(base.to_expr()).min < 0) along_row.add(std::exchange(base, {}));

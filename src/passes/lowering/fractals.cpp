@@ -10,12 +10,6 @@ namespace jumar::passes {
 
 using namespace ir;
 
-namespace {
-
-Expr count_of(const Expr& extent, int64_t unit) { return (extent + (unit - 1)) / unit; }
-
-}  // namespace
-
 Matrix::Matrix(const Kernel& kernel, const Region& region)
     : buffer(region.buffer), dtype(kernel[buffer].dtype), base(0), row(0), column(0), rows(1), columns(1) {
   const std::vector<int64_t> shape = constant_shape(kernel[buffer]);
@@ -62,8 +56,8 @@ void load_operand(Writer& w, const Element& to, const Matrix& from, const Expr& 
 
   // Fractals of the destination, with both sides padded to squares as `multiply` expects. A count that might
   // be negative would seem to reach into the other version.
-  const Expr outer_fractals = w.let("fractals", max(count_of(outer, side), 0) * (side / kFractalRows));
-  const Expr depth_fractals = w.let("fractals", max(count_of(depth, side), 0) * (side / from.fractal_columns));
+  const Expr outer_fractals = w.let("fractals", max(count_of_pieces(outer, side), 0) * (side / kFractalRows));
+  const Expr depth_fractals = w.let("fractals", max(count_of_pieces(depth, side), 0) * (side / from.fractal_columns));
   const bool is_left = w.kernel.mem(to.buffer) == Mem::L0A;
 
   struct Direction {
@@ -105,7 +99,7 @@ void multiply(Writer& w, const Element& c, const Element& a, const Element& b, i
               const Expr& depth, const Expr& init) {
   const DType dtype = w.kernel[a.buffer].dtype;
   // 8-bit data is transposed in squares of 32, so that is what the layout of b is padded to.
-  const Expr n = size_of(dtype) == 1 ? count_of(columns, square_side(dtype)) * square_side(dtype) : columns;
+  const Expr n = size_of(dtype) == 1 ? count_of_pieces(columns, square_side(dtype)) * square_side(dtype) : columns;
   w.instr(Op::Mmad, {c, a, b},
           {{mmad::kM, rows},
            {mmad::kN, n},

@@ -37,7 +37,7 @@ class LanewiseWriter {
  private:
   template <typename Test>
   bool all(Test test) const {
-    return std::all_of(operands_.begin(), operands_.end(), test);
+    return std::ranges::all_of(operands_, test);
   }
   DType dtype_of(const Rows& rows) const { return w_.kernel[rows.buffer].dtype; }
   int64_t blocks_per_row(const Rows& rows) const { return rows.row_stride / block_elements(dtype_of(rows)); }

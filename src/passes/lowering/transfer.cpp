@@ -25,7 +25,7 @@ Transfer transfer_of(Writer& w, const Tile& copy) {
 
   Exprs moved = local.shape();
   const size_t rank = tensor.size();
-  const bool is_one_row = std::count_if(moved.begin(), moved.end(), [](const Expr& e) { return !e.is(1); }) <= 1;
+  const bool is_one_row = std::ranges::count_if(moved, [](const Expr& e) { return !e.is(1); }) <= 1;
   for (size_t axis = 0, next = 0; axis < rank; ++axis) {
     if (!global.extents[axis].defined()) continue;
     Expr extent = min(cast(DType::I32, global.extents[axis]), cast(DType::I32, moved[next]));

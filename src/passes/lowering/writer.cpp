@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "ir/queries.h"
 #include "ir/walk.h"
 #include "passes/analysis/layout.h"
+#include "passes/edits.h"
 #include "support/arithmetic.h"
 #include "support/check.h"
 
@@ -27,7 +29,7 @@ void Writer::handshake(Pipe from, Pipe to) {
   emit(make_instr(Op::WaitFlag, {}, fields));
 }
 
-void Writer::append(Block block) { std::move(block.begin(), block.end(), std::back_inserter(*out_)); }
+void Writer::append(Block block) { passes::append(*out_, std::move(block)); }
 
 Block Writer::capture(const std::function<void()>& write) {
   Block block;
@@ -81,7 +83,7 @@ void Writer::chunks(const Expr& extent, int64_t step, const std::function<void(c
     when(less(0, total), [&] { body(0, total); });
   } else {
     // The trip count keeps the size positive; the `max` lets the range analysis know.
-    loop((total + (step - 1)) / step,
+    loop(count_of_pieces(total, step),
          [&](const Expr& index) { body(index * step, let("size", max(min(total - index * step, step), 1))); });
   }
 }
@@ -137,7 +139,7 @@ Region Writer::bounded(Region region) {
   const std::vector<int64_t> sizes = constant_shape(kernel[region.buffer]);
   const Exprs shape = region.shape();
   // A single run of elements may go on past the end of its row, as a count does on the chip.
-  const bool is_one_run = std::count_if(shape.begin(), shape.end(), [](const Expr& e) { return !e.is(1); }) == 1;
+  const bool is_one_run = std::ranges::count_if(shape, [](const Expr& e) { return !e.is(1); }) == 1;
   int64_t run = 1;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     run *= sizes[axis];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/queries.h"
 #include "passes/lowering/writer.h"
 #include "passes/ordering/stages.h"
 #include "support/arithmetic.h"

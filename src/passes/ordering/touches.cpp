@@ -88,7 +88,7 @@ std::vector<Touch> touches_of(const Core& core, const Stmt& stmt, bool is_atomic
     const bool on_chip = kernel.mem(root) != Mem::GM;
     Touch touch{};
     touch.buffer = root;
-    touch.pipe = is_operand ? kernel.pipe(*instr).value_or(Pipe::S) : Pipe::S;
+    touch.pipe = pipe_of(kernel, stmt, r);
     touch.is_write = r.access != Access::Read;
     touch.commutes = touch.is_write && (on_chip ? touch.pipe == Pipe::M && is_large(core, *instr) : is_atomic);
     if (core.options.strict) touch.loc = stmt.loc;

@@ -12,7 +12,6 @@ using namespace ir;
 
 namespace {
 
-constexpr int64_t kGroupsBytes = int64_t{kBankGroups} * kBlockBytes;
 /// For a loop whose trips are not known, or are many: enough for what is inside to outweigh what is around it.
 constexpr int64_t kManyTrips = 32;
 /// When one pipe waits for another, about one tile's transfer is no longer hidden.
@@ -23,7 +22,7 @@ size_t common_loops(const Lifetime& a, const Lifetime& b) {
 }
 
 /// Whether two repeats that start at these addresses use a group in common.
-bool meet_in_a_group(int64_t a, int64_t b) { return std::abs(a - b) % kGroupsBytes != kRepeatBytes; }
+bool meet_in_a_group(int64_t a, int64_t b) { return std::abs(a - b) % kBankTurnBytes != kRepeatBytes; }
 
 }  // namespace
 

@@ -19,7 +19,7 @@ std::vector<size_t> indices_of(const std::vector<Item>& items) {
 
 /// Scratch that only the computing units touch. A long kernel has much of it, and little of it is live at a time.
 bool is_fleeting(const Item& item) {
-  return item.is_scratch && !item.is_pinned && (item.life.pipes - Pipes{Pipe::S, Pipe::V}).empty();
+  return item.is_scratch && !item.is_pinned && (item.life.pipes - kComputing).empty();
 }
 
 }  // namespace

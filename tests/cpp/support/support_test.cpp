@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
 
+#include <cctype>
 #include <cmath>
 
 #include "isa/chip.h"
+#include "support/characters.h"
 #include "support/diagnostic.h"
 #include "support/float16.h"
 #include "support/text.h"
@@ -31,6 +33,15 @@ TEST(Text, GroupsDigits) {
   EXPECT_EQ(with_commas(196608), "196,608");
   EXPECT_EQ(with_commas(-100), "-100");
   EXPECT_EQ(plural(1000, "byte"), "1,000 bytes");
+}
+
+TEST(Characters, AreThoseOfTheCLocale) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const auto c = static_cast<char>(byte);
+    EXPECT_EQ(is_alphanumeric(c), std::isalnum(byte) != 0) << byte;
+    EXPECT_EQ(is_space(c), std::isspace(byte) != 0) << byte;
+    EXPECT_EQ(lowercase({&c, 1})[0], static_cast<char>(std::tolower(byte))) << byte;
+  }
 }
 
 TEST(Diagnostic, ShowsBothPlaces) {
