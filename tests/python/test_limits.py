@@ -162,3 +162,17 @@ def test_the_compiler_is_stopped_on_a_source_that_grows_without_end(tmp_path, mo
     with pytest.raises(_core.DiagnosticError) as raised:
         build(Unit(tmp_path / "k.cpp", "host", precompiled=("cstdint",)))
     assert "ran out of time or memory" in raised.value.args[0].message
+
+
+def defined_values(name):
+    """Of every constant of that name, in either language."""
+    pattern = re.compile(rf"^(?:(?:inline )?constexpr \w+ )?{name} = ([^;#\n]+)", re.MULTILINE)
+    texts = (path.read_text() for glob in ("src/**/*.h", "src/**/*.cpp", "python/**/*.py") for path in ROOT.glob(glob))
+    return {eval(re.sub(r"'|\w+{|}", "", value)) for text in texts if name in text for value in pattern.findall(text)}
+
+
+def test_the_page_states_the_codes_figures():
+    rows = re.findall(r"\| ([\d,]+) ?(\w*) \| `(\w+)` \|$", (ROOT / "docs" / "limits.md").read_text(), re.MULTILINE)
+    assert len(rows) == 19
+    for figure, unit, name in rows:
+        assert int(figure.replace(",", "")) << {"": 0, "MiB": 20, "GiB": 30}[unit] in defined_values(name), name

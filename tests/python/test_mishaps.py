@@ -98,7 +98,7 @@ def test_a_full_disk_keeps_the_recorded_and_the_published_cases(tmp_path):
     before = contents(tmp_path)
     with room_for(1000):
         status, result = golden("push", kernels, "--remote", tmp_path / "drive")
-    assert status and "File too large" in result["kernels"][0]["error"]
+    assert status == 2 and "scale.pt: File too large" in result["summary"]
     with room_for(100_000), pytest.raises(OSError, match=r"File too large.*new\.pt"):
         recorded[(1,)](torch.ones(1, 99_999), torch.zeros(1, 99_999), 3.0, 8, 8, BLOCK=8)
     assert contents(tmp_path) == before

@@ -36,9 +36,6 @@ class BuildOptions:
         for folder in self.include_folders:
             if not folder.is_dir():
                 raise ValueError(f"-I takes a folder, and {folder} is not one")
-        for path in (source, *self.more_sources):
-            if any(0xDC80 <= ord(letter) <= 0xDCFF for letter in os.path.abspath(path)):
-                raise ValueError(f"the path of {os.fsencode(path)!r} is not UTF-8: rename it")
         return toolchain.Unit(
             source, include_folders=self.include_folders, defines=defines, more_sources=self.more_sources
         )

@@ -31,6 +31,8 @@ class UsageError(BaseException):
 
 
 def read(file: str) -> bytes:
+    if any(0xDC80 <= ord(letter) <= 0xDCFF for letter in os.path.abspath(file)):
+        raise UsageError(f"the path of {os.fsencode(file)!r} is not UTF-8: rename it")
     try:
         return read_rest(sys.stdin.buffer) if file == _STANDARD_INPUT else read_bytes(file)
     except OSError as error:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from jumar._files import NO_ROOM, needing_room, replacing
+from jumar._files import NO_ROOM, NoRoomError, needing_room, replacing
 from jumar._golden import case_file
 from jumar._input.errors import InputError
 from jumar._processes import if_killed, scratch_folder
@@ -76,6 +76,8 @@ class Remote:
         except _TooLarge:
             raise case_file.oversized(self.shown(key)) from None
         except Exception as error:  # each library has its own
+            if isinstance(error, OSError) and error.errno in NO_ROOM:
+                raise NoRoomError(f"cannot write {self.shown(key)}: {error.strerror}") from None
             raise InputError(f"cannot {action} {self.shown(key)}: {self._cause(error)}") from None
 
     def _cause(self, error: Exception) -> str:
@@ -89,8 +91,6 @@ class Remote:
                 else "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             )
             return "access is refused" + ("" if self._scheme == "file" else f": check {keys}")
-        if isinstance(error, OSError) and error.errno in NO_ROOM:
-            return os.strerror(error.errno)
         if status:
             return f"the server answered {status}"
         return f"the transfer failed ({type(error).__name__}: {str(error).replace(self._base, self._shown)[:200]})"

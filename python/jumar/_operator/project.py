@@ -24,7 +24,7 @@ _MOST_LEVELS = 7
 
 
 def _includes_of(path: Path) -> list[_core.Include]:
-    return _core.Outline(read_bytes(path), b"").includes
+    return _core.Outline(read_bytes(path), os.fsencode(path)).includes
 
 
 def _calls_operators(path: Path) -> bool:

@@ -88,9 +88,10 @@ def _elements(file: Path) -> list[Any]:
         if isinstance(whole := json.loads(read_text(file)), list):
             return whole
     elements = [element for _, element in read_objects(file)]
-    if len(elements) == 1 and isinstance(wrapper := elements[0], dict) and not _as_entry(wrapper):
+    if len(elements) == 1 and isinstance(wrapper := elements[0], dict):
         refuse_newer(wrapper, FORMAT, f"the knowledge base {file}")
-        return [element for value in wrapper.values() if isinstance(value, list) for element in value]
+        if "entries" in wrapper or not _as_entry(wrapper):
+            return [element for value in wrapper.values() if isinstance(value, list) for element in value]
     return elements
 
 
