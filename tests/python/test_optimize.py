@@ -187,6 +187,24 @@ def test_a_file_that_cannot_be_read_is_not_skipped():
         jumar.create_optimizer("rows", "math", "base").optimize()
 
 
+def test_an_output_that_outgrows_its_guess_must_be_given():
+    host = "op_host/rows.cpp"
+    store = "DataCopy(yGm[row * columns], y, columns);"
+    twice = "DataCopy(yGm[2 * row * columns], y, columns);\nDataCopy(yGm[(2 * row + 1) * columns], y, columns);"
+    files = {
+        host: PLAIN.files[host].replace('.Follow("x")', '.Follow("x", FollowType::DTYPE)'),
+        KERNEL: PLAIN.files[KERNEL].replace(store, twice),
+    }
+    assert "does not infer the shape of `y`" in scored(files)["reason"]
+
+    given = json.dumps(json.loads(case(8, 1024)) | {"outputs": [{"dtype": "float32", "shape": [8, 2, 1024]}]})
+    result = scored(files, files, cases=given)
+    assert result["held_out"]
+    assert not any(step["hazards"] for step in (*result["plan"], *result["held_out"]))
+    skips_the_end = files | {KERNEL: files[KERNEL].replace(";\nDataCopy(yGm[(2", ";\nif (row < 7) DataCopy(yGm[(2")}
+    assert "case 1" in scored(files, skips_the_end, cases=given)["reason"]
+
+
 def test_runs_started_together_get_folders_of_their_own():
     job = job_of(PLAIN.files)
     with ThreadPoolExecutor(8) as threads:

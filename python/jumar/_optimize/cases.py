@@ -69,9 +69,14 @@ def families(definition: Definition) -> Iterator[list[Entry]]:
                     yield family
 
 
+def _listed_in(entry: Entry) -> list[Entry]:
+    """Outputs vary with the inputs. A case in which they then no longer suit them does not run cleanly."""
+    return [*entry["inputs"], *(entry["outputs"] if isinstance(entry.get("outputs"), list) else [])]
+
+
 def _shapes_in(entry: Entry) -> list[Shape]:
     """Those of the tensors with drawn values, which may be changed in place."""
-    drawn = [given for given in entry["inputs"] if given.get("value") is None]
+    drawn = [given for given in _listed_in(entry) if given.get("value") is None]
     shapes = [shape for given in drawn for shape in (given.get("shapes") or [given.get("shape")])]
     return [shape for shape in shapes if isinstance(shape, list) and all(isinstance(it, int) for it in shape)]
 
@@ -115,7 +120,7 @@ def other_dtypes(scored: list[Entry], definition: Definition) -> Iterator[Entry]
 
     def tensors_in(entry: Entry) -> list[Entry]:
         return [
-            given for given in entry["inputs"] if given.get("dtype") and (given.get("shape") or given.get("shapes"))
+            given for given in _listed_in(entry) if given.get("dtype") and (given.get("shape") or given.get("shapes"))
         ]
 
     seen = {dtype_of(tensors[0]) for entry in scored if (tensors := tensors_in(entry))}

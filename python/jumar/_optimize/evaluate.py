@@ -111,6 +111,11 @@ class _Evaluation:
             trial = self._trials[case.number] = self._original.run(case)
             if trial.failure:
                 raise _RejectedError(f"the original fails on {case.place} ({trial.inputs}):\n{trial.failure}")
+            if trial.outgrown:  # what does not fit is lost, so it would never be compared
+                raise _RejectedError(
+                    f"{case.place}: the operator does not infer the shape of `{trial.outgrown}`, and writes more than "
+                    'its first input holds: give the case `"outputs"`, a dtype and shape for each as in `"inputs"`'
+                )
             plan.append(_step(entry, case.number, trial, is_scored=True))
         if not any(step["us"] for step in plan):
             raise _RejectedError(f"no case in {path} launches the kernel: give one whose outputs are not empty")

@@ -1,7 +1,8 @@
 """One version of an operator, run on one case."""
 
 import os
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ class Trial:
     us: float = 0.0
     hazards: dict[str, str] = field(default_factory=dict)  # each one's text, by what stays the same when lines move
     is_clean: bool = False
+    outgrown: str = ""  # an output whose shape was guessed, and proved too small
     tensors: list[tuple[str, torch.Tensor]] = field(default_factory=list)  # the outputs, then the inputs afterwards
     launch: dict[str, Any] | None = None  # as `jumar profile --json` has it
     lines_run: set[tuple[str, int]] = field(default_factory=set)
@@ -73,7 +75,8 @@ class Version:
         session.heard = []
         try:
             with using(session):
-                results = self._operator.run((), arguments, self._outputs_if_needed(arguments))
+                out = _outputs_of(case) if case.outputs else self._outputs_if_needed(arguments)
+                results = self._operator.run((), arguments, out)
         except _core.DiagnosticError as error:
             trial.failure = render(error.args[0])
             return trial
@@ -84,6 +87,10 @@ class Version:
         trial.us = session.kernel_us()
         trial.hazards = {_identity(found): render(found) for found in session.heard}
         trial.is_clean = trial.us > 0 and all(map(is_silenced, filter(spoils_result, session.heard)))
+        if out is not None and not case.outputs:
+            trial.outgrown = next(
+                (it.name for it in self.definition.outputs if _is_overrun(it.name, session.heard)), ""
+            )
         for launch in session.costliest():
             trial.launch = summary_of(session)["launches"][0]
             trial.lines_run = {(site.loc.file, site.loc.line) for site in launch.profile.sites}
@@ -108,6 +115,23 @@ class Version:
                 outputs.append(blanks if parameter.kind == "list" else blanks[0])
             return outputs[0] if len(outputs) == 1 else outputs
         return None
+
+
+def _outputs_of(case: Case) -> Any:
+    """As `out=` takes them."""
+
+    def blank(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(blank, value))
+        return value.to("meta") if isinstance(value, torch.Tensor) else value
+
+    outputs = [blank(value) for _, value in replace(case, arguments=case.outputs).values()]
+    return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _is_overrun(tensor: str, heard: list[_core.Diagnostic]) -> bool:
+    overruns = (found for found in heard if (found.code, found.severity) == ("out-of-bounds", "error"))
+    return any(re.search(rf"`{re.escape(tensor)}[`\[]", text) for it in overruns for text in (it.message, *it.notes))
 
 
 def _identity(found: _core.Diagnostic) -> str:

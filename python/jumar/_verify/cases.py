@@ -41,6 +41,7 @@ class Case:
     number: int  # from 1
     place: str  # such as `cases.json:3`
     arguments: Sequence[Argument]
+    outputs: Sequence[Argument] = ()  # only their dtypes and shapes count, and only where no model gives those
 
     def values(self) -> list[tuple[str, Any]]:
         """Fresh ones, equal each time."""
@@ -75,16 +76,21 @@ def read_cases(path: Path) -> list[Case]:
 def case_of(number: int, place: str, entry: Any) -> Case:
     if not isinstance(entry, dict) or not isinstance(entry.get("inputs"), list):
         raise InputError(f'{place}: a case is {{"inputs": [...]}}, and this has no such list')
-    arguments = [_argument(place, position, given) for position, given in enumerate(entry["inputs"], 1)]
+    arguments = _arguments(place, "input", entry["inputs"])
     names = [argument.name for argument in arguments if argument.name]
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise InputError(f"{place}: two inputs are named `{repeated}`")
-    return Case(number, place, arguments)
+    outputs = _arguments(place, "output", entry["outputs"]) if isinstance(entry.get("outputs"), list) else []
+    return Case(number, place, arguments, outputs)
 
 
-def _argument(place: str, position: int, entry: Any) -> Argument:
+def _arguments(place: str, side: str, entries: list[Any]) -> list[Argument]:
+    return [_argument(f"{place}: {side}", position, entry) for position, entry in enumerate(entries, 1)]
+
+
+def _argument(where: str, position: int, entry: Any) -> Argument:
     if not isinstance(entry, dict):
-        raise InputError(f"{place}: input {position} must be an object with `name` and `type`, not {entry!r}")
+        raise InputError(f"{where} {position} must be an object with `name` and `type`, not {entry!r}")
     name = _plain(entry.get("name") or "")
     guess = "tensor_list" if "shapes" in entry else "tensor" if entry.get("shape") is not None else "attr"
     kind = _plain(entry.get("type") or guess).lower().replace("-", "_").replace(" ", "_")
@@ -95,7 +101,7 @@ def _argument(place: str, position: int, entry: Any) -> Argument:
         _check_spelling(entry)
         return Argument(name, reader(entry))
     except ValueError as error:
-        raise InputError(f"{place}: input {f'`{name}`' if name else position}: {error}") from None
+        raise InputError(f"{where} {f'`{name}`' if name else position}: {error}") from None
 
 
 def _plain(word: Any) -> str:
