@@ -1,6 +1,7 @@
 #include "ir/verify.h"
 
 #include <algorithm>
+#include <map>
 
 #include "ir/limits.h"
 #include "ir/text.h"
@@ -58,8 +59,9 @@ class Verifier {
     for (const VarId symbol : kernel_.symbols) bind_counter(symbol);
     for (const Param& param : kernel_.params) {
       if (const VarId* var = std::get_if<VarId>(&param)) bind(*var);
+      ++times_a_parameter_[param];
     }
-    launch_values_ = bound_;
+    is_launch_value_ = in_scope_;
     for (const Param& param : kernel_.params) {
       if (const BufferId* id = std::get_if<BufferId>(&param)) parameter(*id);
     }
@@ -117,10 +119,6 @@ class Verifier {
     return var;
   }
 
-  int64_t times_a_parameter(BufferId id) const {
-    return std::count(kernel_.params.begin(), kernel_.params.end(), Param(id));
-  }
-
   void parameter(BufferId id) {
     const Buffer& buffer = use(id);
     require(!is_on_chip(buffer.role) && !buffer.view_of, '`', buffer.name, "` is a parameter, so it cannot be ",
@@ -158,10 +156,10 @@ class Verifier {
     return buffer;
   }
 
-  void storage(BufferId id) const {
+  void storage(BufferId id) {
     const Buffer& buffer = kernel_[id];
     if (!is_on_chip(buffer.role)) {
-      require(times_a_parameter(id) == 1, "the ", buffer.role, " `", buffer.name, "` must be a parameter, once");
+      require(times_a_parameter_[id] == 1, "the ", buffer.role, " `", buffer.name, "` must be a parameter, once");
       require(buffer.mem == Mem::GM && !buffer.address, '`', buffer.name, "` must be in GM, with no address");
       return;
     }
@@ -179,8 +177,9 @@ class Verifier {
   void launch_size(const Expr& size, std::string_view what) {
     require(size.defined(), what, " is missing");
     const auto varies = [&](const Expr& it) {
-      return it.kind() == ExprKind::Load ||
-             (it.kind() == ExprKind::Var && std::count(launch_values_.begin(), launch_values_.end(), it->var) == 0);
+      if (it.kind() != ExprKind::Var) return it.kind() == ExprKind::Load;
+      const auto index = static_cast<size_t>(it->var);
+      return index >= is_launch_value_.size() || !is_launch_value_[index];
     };
     require(!contains(size, varies), what, " may use only symbols and scalar parameters");
     integer(size, what);
@@ -406,7 +405,8 @@ class Verifier {
   SourceLoc loc_;  ///< Of what is being checked.
   std::optional<CoreKind> core_;
   std::vector<VarId> bound_;
-  std::vector<VarId> launch_values_;
+  std::map<Param, int> times_a_parameter_;
+  std::vector<bool> is_launch_value_;
   std::vector<bool> in_scope_;
   std::vector<bool> checked_;
 };

@@ -123,6 +123,7 @@ class Parser {
     for (const auto& [id, position] : shapes_) {
       tokens_.seek(position);
       kernel_[id].shape = exprs_.list("]");
+      shape_tokens_.push_back(tokens_.position() - position);
     }
     tokens_.seek(resume);
 
@@ -336,8 +337,19 @@ class Parser {
     return tile;
   }
 
+  /// A buffer whose name stands for its whole shape, so that a short text could make a vast kernel.
+  BufferId buffer_with_shape() {
+    const Token& token = name();
+    const BufferId id = scope_.buffer(token);
+    implied_tokens_ += shape_tokens_[static_cast<size_t>(id)];
+    if (implied_tokens_ > kMaxTextBytes) {
+      exceeds_limit(token, "this IR text is too large with the shapes of its operands written out", "simplify them");
+    }
+    return id;
+  }
+
   Region region() {
-    Region whole = kernel_.whole(scope_.buffer(name()));
+    Region whole = kernel_.whole(buffer_with_shape());
     if (!tokens_.accept("[")) return whole;
     Region part{whole.buffer};
     comma_list([&] {
@@ -367,7 +379,7 @@ class Parser {
       if (!(instr.operands.empty() || tokens_.accept(",")) || !tokens_.at(TokenKind::Name)) {
         tokens_.unexpected(cat("the `", operand.name, "` operand of `", spec.name, '`'));
       }
-      const BufferId buffer = scope_.buffer(name());
+      const BufferId buffer = buffer_with_shape();
       instr.operands.push_back(tokens_.accept("[") ? Element{buffer, exprs_.list("]")}
                                                    : first_element(kernel_, buffer));
     }
@@ -415,6 +427,8 @@ class Parser {
   Scope scope_;
   ExprParser exprs_;
   std::vector<std::pair<BufferId, size_t>> shapes_;  ///< Where each buffer's shape starts.
+  std::vector<size_t> shape_tokens_;                 ///< By buffer.
+  size_t implied_tokens_ = 0;
   std::optional<int> vector_cores_;
   std::string_view usual_file_;
   int depth_ = 0;

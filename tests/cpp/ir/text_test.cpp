@@ -229,9 +229,11 @@ TEST(IrText, RefusesWhatWouldExhaustTheStack) {
   }
 }
 
-TEST(IrText, RefusesHugeTextsAndNames) {
+TEST(IrText, RefusesHugeTextsNamesAndShapes) {
   EXPECT_TRUE(refusal_of(std::string(16 << 20, ' ')).ends_with(" bytes, and the limit is 16 MiB"));
   EXPECT_EQ(refusal_of("let %" + std::string(4097, 'a')), "this name is longer than 4,096 bytes");
+  EXPECT_EQ(refusal_of("local %b: f16[1" + repeated(" + 1", 4000) + "]\n" + repeated("copy %b, %b\n", 2000)),
+            "this IR text is too large with the shapes of its operands written out");
 }
 
 TEST(IrText, ReadsBackTheDeepestThatVerifies) {
