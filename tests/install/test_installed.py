@@ -148,7 +148,7 @@ def test_the_cmake_package(shell):
         ("jumar mcp", "mcp"),
         ("jumar serve --port 0", "fastapi"),
         ("jumar optimize scale_add --base . --ray {address}", "ray"),
-        ("jumar golden test golden/kernels --remote http://{address}", "fsspec"),
+        ("jumar golden test golden/kernels --remote http://{address}", "aiohttp"),
         ("LLM_BASE_URL=http://{address} jumar optimize scale_add --base . --cases scale_add/model.json", "openai"),
     ],
     ids=["mcp", "serve", "ray", "remote", "llm"],
@@ -156,6 +156,7 @@ def test_the_cmake_package(shell):
 def test_a_missing_extra_is_named(shell, command, package):
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
-        said = shell(command.format(address=f"127.0.0.1:{ours.getsockname()[1]}"), 2)
+        status = 1 if "golden" in command else 2  # a file that cannot be fetched fails its kernel
+        said = shell(command.format(address=f"127.0.0.1:{ours.getsockname()[1]}"), status)
     assert package in said.partition("pip install")[2]
     assert "Traceback" not in said
