@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "../ir/testing.h"
+#include "ir/queries.h"
 #include "ir/walk.h"
 
 namespace jumar::passes {
