@@ -1,4 +1,4 @@
-// Each file tests/passes/<pass>/*.jir is one test of that pass. docs/ir.md describes the files.
+// Each file tests/passes/<pass>/*.jir is one test of that pass. docs/extending.md describes the files.
 #include <gtest/gtest.h>
 
 #include <algorithm>
