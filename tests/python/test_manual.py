@@ -90,6 +90,7 @@ def test_what_is_not_run_names_only_commands_and_options_that_exist(page, pytest
     lines = [line for block in page.blocks for line, _ in block.commands]
     lines += [span for span in page.code_spans if re.match(r"(jumar|make|pytest) |--\w", span)]
     targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    targets += [f"fuzz-{path.stem}" for path in ROOT.glob("tests/fuzz/*.cpp")]
     for line in lines:
         program, *arguments = split(line)[1] or [""]
         if program == "jumar":

@@ -285,7 +285,7 @@ def test_a_kernel_whose_parameters_differ_from_the_definition(tmp_path):
 def test_a_folder_that_is_no_operator(tmp_path):
     with pytest.raises(FileNotFoundError, match="there is no folder"):
         jumar.load_op(tmp_path / "missing")
-    with pytest.raises(FileNotFoundError, match=r"has no op_host/\*.cpp: did you mean .*scale_add"):
+    with pytest.raises(FileNotFoundError, match=r"has no op_host/\*.cpp: did you mean .*scale_add or .*slow_relu\?"):
         jumar.load_op(ROOT / "examples")
 
 

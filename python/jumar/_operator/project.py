@@ -56,8 +56,8 @@ class Project:
             raise FileNotFoundError(f"there is no folder {folder}")
         for part in ("op_host", "op_kernel"):
             if not self._sources(part):
-                nested = sorted(str(path.parent) for depth in ("*", "*/*") for path in folder.glob(f"{depth}/op_host"))
-                hint = f": did you mean {nested[0]}?" if nested else ""
+                nested = [str(it.parent) for depth in ("*", "*/*") for it in sorted(folder.glob(f"{depth}/op_host"))]
+                hint = f": did you mean {' or '.join(nested[:3])}?" if nested else ""
                 raise FileNotFoundError(f"{folder} is not an operator, as it has no {part}/*.cpp{hint}")
         self.folders = [self.folder / "op_host", self.folder / "op_kernel", self.folder]
 
