@@ -1,5 +1,8 @@
 """The vendor's operators, against their definitions written another way."""
 
+import subprocess
+import sys
+
 import jumar
 import pytest
 import torch
@@ -128,3 +131,30 @@ def test_an_oversized_gradient_is_an_error_that_a_run_can_go_on_from(new_session
         torch_npu.npu_swiglu_backward(grad, x)
     new_session(hazards="warn")
     assert_close(torch_npu.npu_swiglu_backward(grad, x), torch_npu.npu_swiglu_backward(grad[:2].view(4, 4), x))
+
+
+FOR_A_GPU = """
+import torch
+assert not torch.cuda.is_available()
+from torch_npu.contrib import transfer_to_npu
+
+torch.manual_seed(0)
+torch.cuda.set_device(0)
+start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+start.record()
+x = torch.randn(4, 8, device="cuda:0", generator=torch.Generator("cuda"))
+layers = torch.nn.Sequential(torch.nn.Linear(8, 8).cuda(), torch.nn.Linear(8, 1).to(torch.device("cuda")))
+layers(x).sum().backward()
+torch.optim.Adam(layers.parameters()).step()
+end.record()
+torch.cuda.synchronize()
+placed = [x, torch.ones(1).cuda(), torch.ones(1).to("cuda"), *layers.parameters()]
+print({it.device.type for it in placed}, x.is_cuda, x.cpu().is_cuda, torch.cuda.is_available())
+assert start.elapsed_time(end) > 0
+"""
+
+
+def test_transfer_to_npu_runs_a_script_for_a_gpu(tmp_path):
+    (script := tmp_path / "script.py").write_text(FOR_A_GPU)
+    ended = subprocess.run([sys.executable, "-m", "jumar", "run", script], capture_output=True, text=True)
+    assert ended.stdout == "{'npu'} True False True\n", ended.stderr

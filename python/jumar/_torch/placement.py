@@ -10,6 +10,7 @@ import torch
 from torch._C import DisableTorchFunction, _functorch
 
 MARK = "_jumar_on_npu"
+DEVICE_TYPES = {"npu"}  # `transfer_to_npu` adds to them
 
 
 def storage_of(tensor: torch.Tensor) -> Any:
@@ -36,7 +37,7 @@ def place_on_npu(tensor: torch.Tensor) -> torch.Tensor:
 def names_npu(device: object) -> bool:
     """Whether a `device=` argument means the card. A bare index does, as it does on a machine with one."""
     if isinstance(device, torch.device):
-        return device.type == "npu"
+        return device.type in DEVICE_TYPES
     if isinstance(device, str):
-        return device.partition(":")[0] == "npu"
+        return device.partition(":")[0] in DEVICE_TYPES
     return type(device) is int
