@@ -5,6 +5,8 @@ SANITIZERS ?= address thread
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
 FUZZ_SECONDS ?= 120
 FUZZ_CXX ?= $(firstword $(wildcard /usr/bin/clang++-1[6-9] /usr/bin/clang++-[2-9][0-9]) clang++)
+# ASan's frames are several times larger, so an expression at the limit of depth would overflow the usual stack.
+DEEP_STACK := ulimit -s 65536
 BIN := $(CURDIR)/.venv/bin
 SITE = $(shell $(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 export PATH := $(BIN):$(PATH)
@@ -37,7 +39,7 @@ sanitize-%: .venv/.ready
 	@scripts/prerequisites test
 	@cmake -S . -B build/$* -G Ninja -DJUMAR_TESTS=ON -DJUMAR_SANITIZE=$* >/dev/null
 	@cmake --build build/$* --target jumar_tests
-	build/$*/jumar_tests --gtest_brief=1
+	$(DEEP_STACK) && build/$*/jumar_tests --gtest_brief=1
 
 fuzz: $(FUZZERS:%=fuzz-%)
 
@@ -45,7 +47,7 @@ fuzz-%: .venv/.ready
 	@command -v $(FUZZ_CXX) >/dev/null || { echo "Fuzzing needs clang 16 or later. On Debian or Ubuntu: sudo apt-get install clang-16 libclang-rt-16-dev llvm-16" >&2; exit 1; }
 	@cmake -S . -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=$(FUZZ_CXX) -DJUMAR_FUZZ=ON -DJUMAR_SANITIZE=address >/dev/null
 	@cmake --build build/fuzz --target jumar_fuzz_$*
-	tests/fuzz/run $* $(FUZZ_SECONDS)
+	$(DEEP_STACK) && tests/fuzz/run $* $(FUZZ_SECONDS)
 
 lint: build-tests
 	scripts/lint

@@ -18,7 +18,7 @@ int64_t number(Enum value) {
 
 Buffer Buffer::operator+(int64_t elements) const {
   Buffer moved = *this;
-  moved.address += 4 * elements;
+  moved.address += 4 * static_cast<uint64_t>(elements);
   return moved;
 }
 
