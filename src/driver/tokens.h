@@ -68,7 +68,8 @@ class Tokens {
 
  private:
   void pay(int index, size_t looks) const {
-    if ((looks_left_ -= static_cast<int64_t>(looks)) < 0) give_up(index);
+    looks_left_ -= static_cast<int64_t>(looks);
+    if (looks_left_ < 0) give_up(index);
   }
   [[noreturn]] void give_up(int index) const;
 
