@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "device/semantics/families.h"
-#include "device/semantics/simd/transpose.h"
 #include "support/float16.h"
 
 namespace jumar::device {
@@ -130,7 +129,7 @@ void gather_pattern(const Instruction& instruction, const OperandData& data) {
 
 void transpose_block(const OperandData& data) {
   std::byte turned[kFractalBytes];
-  simd::transpose<uint16_t, kFractalRows, kFractalRows>(turned, kBlockBytes, data[1], kBlockBytes);
+  simd::kernels().turn_fractal(turned, data[1]);
   std::memcpy(data[0], turned, kFractalBytes);
 }
 
@@ -144,7 +143,7 @@ void transpose_lists(const Instruction& instruction, const OperandData& data) {
       std::memcpy(square + i * kBlockBytes, data[1] + r * src.stride + src.places[i], shape.bytes);
     }
     if (size == 2) {
-      simd::transpose<uint16_t, kFractalRows, kFractalRows>(turned, kBlockBytes, square, kBlockBytes);
+      simd::kernels().turn_fractal(turned, square);
     } else {
       for (int i = 0; i < ListShape::kLength; ++i) {
         for (int j = 0; j < shape.bytes / size; ++j) {

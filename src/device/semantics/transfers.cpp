@@ -1,6 +1,7 @@
 /// Copies between memories, with their padding and changes of layout.
 #include "device/semantics/families.h"
 #include "device/semantics/simd/transpose.h"
+#include "support/arithmetic.h"
 
 namespace jumar::device {
 namespace {
@@ -28,7 +29,7 @@ void copy_row(std::byte* dst, const std::byte* src, int64_t bytes) {
 /// Turns the square that one or two adjacent fractals make, and cuts it into fractals again. Two of 8-bit elements lie
 /// one above the other; two of 32-bit elements, side by side.
 void transpose_square(std::byte* dst, int64_t dst_fractal_stride, const std::byte* src, int size) {
-  if (size == 2) return simd::transpose<uint16_t, 16, 16>(dst, kBlockBytes, src, kBlockBytes);
+  if (size == 2) return simd::kernels().turn_fractal(dst, src);
   for (int to = 0; to < 2; ++to, dst += dst_fractal_stride) {
     if (size == 1) simd::transpose<uint8_t, 32, 16>(dst, kBlockBytes, src + to * 16, kBlockBytes);
     for (int from = 0; from < 2 && size == 4; ++from) {
@@ -102,22 +103,26 @@ void nd_to_nz(const Instruction& instruction, const OperandData& data) {
   const int64_t whole = shape.row_bytes / kBlockBytes, rest = shape.row_bytes % kBlockBytes;
   // A row's blocks land in one set of the host's cache, so a band of rows goes together and fills whole lines. Rows
   // that may overwrite each other go one by one.
-  const int64_t band = shape.rows * shape.dst_row <= shape.dst_block ? 4 : 1;
+  constexpr int64_t kBand = simd::Band::kRows;
+  const int64_t banded = shape.rows * shape.dst_row <= shape.dst_block ? round_down(shape.rows, kBand) : 0;
   for (int64_t matrix = 0; matrix < shape.matrices; ++matrix) {
-    for (int64_t first = 0; first < shape.rows; first += band) {
-      const int64_t rows = std::min(band, shape.rows - first);
-      const std::byte* src = data[1] + matrix * shape.src_matrix + first * shape.src_row;
-      std::byte* dst = data[0] + matrix * shape.dst_matrix + first * shape.dst_row;
-      for (int64_t ahead = kRowsAhead; ahead < std::min(kRowsAhead + rows, shape.rows - first); ++ahead) {
-        prefetch_row(src + ahead * shape.src_row, shape.row_bytes);
+    const std::byte* src = data[1] + matrix * shape.src_matrix;
+    std::byte* dst = data[0] + matrix * shape.dst_matrix;
+    for (int64_t row = 0; row < shape.rows; ++row, src += shape.src_row, dst += shape.dst_row) {
+      if (row >= banded) {
+        for (int64_t i = 0; i < whole; ++i) std::memcpy(dst + i * shape.dst_block, src + i * kBlockBytes, kBlockBytes);
+      } else if (row % kBand == 0) {
+        simd::kernels().scatter_band({.dst = dst,
+                                      .src = src,
+                                      .blocks = whole,
+                                      .dst_row = shape.dst_row,
+                                      .dst_block = shape.dst_block,
+                                      .src_row = shape.src_row,
+                                      .ahead = row + 2 * kBand < banded ? 2 * kBand * shape.src_row : 0});
       }
-      for (int64_t block = 0; block < whole; ++block, src += kBlockBytes, dst += shape.dst_block) {
-        for (int64_t i = 0; i < rows; ++i) std::memcpy(dst + i * shape.dst_row, src + i * shape.src_row, kBlockBytes);
-      }
-      for (int64_t i = 0; i < rows && rest != 0; ++i) {
-        std::memset(dst + i * shape.dst_row, 0, kBlockBytes);
-        std::memcpy(dst + i * shape.dst_row, src + i * shape.src_row, rest);
-      }
+      if (rest == 0) continue;
+      std::memset(dst + whole * shape.dst_block, 0, kBlockBytes);
+      std::memcpy(dst + whole * shape.dst_block, src + whole * kBlockBytes, rest);
     }
   }
 }
@@ -132,9 +137,7 @@ void load_fractals(const Instruction& instruction, const OperandData& data) {
     } else if (shape.transposes) {
       transpose_square(dst, shape.dst_fractal_stride, src, size_of(instruction.operands[0].dtype));
     } else {
-      // Block by block: for one copy of this size the compiler picks a string instruction that is slow to start.
-      for (int at = 0; at < kFractalBytes; at += kBlockBytes)
-        store_as(dst + at, load_as<std::array<uint64_t, 4>>(src + at));
+      simd::kernels().copy_fractal(dst, src);
     }
   }
 }

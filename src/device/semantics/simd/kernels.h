@@ -39,6 +39,16 @@ using RowsKernel = void (*)(const Rows&);
 /// Reduces one repeat to `groups` elements, by a tree over neighbours.
 using FoldKernel = void (*)(std::byte* results, const std::byte* repeat, int groups);
 
+/// The first `blocks` blocks of a few rows, on their way into fractals. Strides are in bytes.
+struct Band {
+  static constexpr int kRows = 4;
+  std::byte* dst;
+  const std::byte* src;
+  int64_t blocks;
+  int64_t dst_row, dst_block, src_row;
+  int64_t ahead;  ///< From `src` to later rows, which are prefetched.
+};
+
 /// An Mmad. The strides are those of FractalMatrix.
 struct Product {
   std::byte* c;
@@ -68,6 +78,10 @@ struct Kernels {
   /// One row: `a` where the bit is set, else `b`.
   void (*select)(const Rows& row, int element_bytes, const std::byte* bits, int64_t first_bit);
   void (*multiply)(const Product& product);
+  void (*scatter_band)(const Band& band);
+  void (*copy_fractal)(std::byte* dst, const std::byte* src);
+  /// Transposes a fractal of 16-bit elements.
+  void (*turn_fractal)(std::byte* dst, const std::byte* src);
 };
 
 extern const Kernels kBaseline;

@@ -6,13 +6,15 @@
 
 #include "device/semantics/simd/arithmetic.h"
 #include "device/semantics/simd/convert.h"
+#include "device/semantics/simd/fractals.h"
 #include "device/semantics/simd/matrix.h"
 
 namespace jumar::device::simd {
 namespace {
 
 constexpr Kernels make_level(const char* name) {
-  return {name, elementwise_kernel, convert_kernel, fold_kernel, compare_repeat, select_row, multiply};
+  return {name,       elementwise_kernel, convert_kernel, fold_kernel,  compare_repeat,
+          select_row, multiply,           scatter_band,   copy_fractal, turn_fractal};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 /// `kProductDepth` of its products is below 2^24, and so exact.
 #pragma once
 
+#include "device/semantics/simd/fractals.h"
 #include "device/semantics/simd/vectors.h"
 
 namespace jumar::device::simd {
@@ -45,7 +46,11 @@ void stage_b(float* panel, const Product& product, int64_t k, int64_t depth, int
   for (int part = 0; part < kPanelColumns && column + part < product.n; part += kFractalRows) {
     const std::byte* src = product.b + (column + part) * kBlockBytes + k / kChunk * product.b_chunk_stride;
     for (int64_t i = 0; i < depth; i += kChunk, src += product.b_chunk_stride) {
-      transpose<typename Format::Element, kFractalRows, kChunk>(turned + i * kRowBytes, kRowBytes, src, kBlockBytes);
+      if constexpr (kChunk == kFractalRows) {
+        turn_fractal(turned + i * kRowBytes, src);
+      } else {
+        transpose<typename Format::Element, kFractalRows, kChunk>(turned + i * kRowBytes, kRowBytes, src, kBlockBytes);
+      }
     }
     for (int64_t i = 0; i < depth; ++i) {
       widen_into<Format, kFractalRows>(panel + i * kPanelColumns + part, turned + i * kRowBytes);
